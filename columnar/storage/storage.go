@@ -1,0 +1,78 @@
+// Package storage is how lodepipe reaches files: ranged read, atomic put, list
+// and delete, and nothing that a bucket could not do.
+package storage
+
+import (
+	"context"
+	"io"
+	"time"
+)
+
+// Store is safe for concurrent use. A missing path gives fs.ErrNotExist.
+type Store interface {
+	Open(ctx context.Context, path string) (File, error)
+	// Create starts a file that appears, whole, when it is committed.
+	Create(ctx context.Context, path string, durability Durability) (Writer, error)
+	// List returns the file at path or every file below it, in natural order.
+	List(ctx context.Context, path string) ([]Entry, error)
+	// Delete removes path and everything below it, if there is anything.
+	Delete(ctx context.Context, path string) error
+}
+
+// Durability says what a committed file survives.
+type Durability bool
+
+// Scratch files survive a killed process. Durable files also survive a power cut.
+const (
+	Scratch Durability = false
+	Durable Durability = true
+)
+
+// File is an open file.
+type File interface {
+	io.ReaderAt
+	io.Closer
+	Size() int64
+}
+
+// Writer is a file being written.
+type Writer interface {
+	io.Writer
+	// Append copies a range of an open file, without passing through memory where the store can.
+	Append(from File, offset, length int64) error
+	Commit() error
+	// Discard drops the file unless it was committed.
+	Discard()
+}
+
+// Entry describes a file.
+type Entry struct {
+	Path     string    `json:"path"`
+	Size     int64     `json:"size"`
+	Modified time.Time `json:"modified"`
+}
+
+// ReadAll returns a small file's bytes.
+func ReadAll(ctx context.Context, store Store, path string) ([]byte, error) {
+	file, err := store.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data := make([]byte, file.Size())
+	_, err = io.ReadFull(io.NewSectionReader(file, 0, file.Size()), data)
+	return data, err
+}
+
+// Put writes a small file.
+func Put(ctx context.Context, store Store, path string, data []byte, durability Durability) error {
+	w, err := store.Create(ctx, path, durability)
+	if err != nil {
+		return err
+	}
+	defer w.Discard()
+	if _, err := w.Write(data); err != nil {
+		return err
+	}
+	return w.Commit()
+}

@@ -1,0 +1,52 @@
+package stages
+
+import (
+	"context"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"lodepipe/columnar"
+	"lodepipe/columnar/storage"
+	"lodepipe/internal/workers"
+)
+
+// Source is rows that come from outside the job.
+type Source struct {
+	// Patterns are the paths and globs as given, and Files what they matched.
+	// No output may fall under either.
+	Patterns []string
+	Files    []storage.Entry
+	Shards   []Shard
+	// Sampled says that a scan may return columnar.ErrDrift.
+	Sampled bool
+	// Cheap says that reading again costs less than keeping a copy.
+	Cheap bool
+}
+
+// Shard is one task's part of a source.
+type Shard struct {
+	// ID changes whenever the rows may have.
+	ID string
+	// Bytes estimates the decoded size.
+	Bytes int64
+	// Scan emits the rows, with at least the given columns on output 0.
+	Scan func(ctx context.Context, pool *workers.Pool, columns []string, emit func(output int, batch arrow.Record) error) error
+}
+
+// Sink is a table that the runner publishes once the whole job has passed.
+type Sink struct {
+	Table   *Table
+	Columns []string
+	Path    string
+	// Single is true for one file, and false for a folder of parts.
+	Single bool
+	// Extension ends each part's name, with its dot.
+	Extension string
+	// PartBytes is the size at which a part is full.
+	PartBytes int64
+	Encoder   columnar.Encoder
+	// Overwrite allows replacing files that lodepipe did not write.
+	Overwrite bool
+	// AllowEmpty allows replacing rows with none.
+	AllowEmpty bool
+}

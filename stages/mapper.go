@@ -1,0 +1,50 @@
+package stages
+
+import (
+	"context"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"lodepipe/columnar"
+)
+
+// sliceBytes is enough work to be worth a seat, and little enough that one
+// small batch still reaches every core.
+const sliceBytes = 256 << 10
+
+// MapFunc turns a slice of a batch into rows of the step's one output. It runs
+// on a pool seat, so state indexed by seat needs no lock.
+type MapFunc func(task Task, seat int, batch Batch) (arrow.Record, error)
+
+// Map returns the Open of a step that keeps no state between rows. Slices of
+// each batch run in parallel, and their results are emitted in order.
+func Map(apply MapFunc) func(Task) (Operator, error) {
+	return func(task Task) (Operator, error) {
+		return PushFunc(func(ctx context.Context, batch Batch) error {
+			rows := batch.NumRows()
+			count := max(1, min(rows, columnar.Size(batch.Record)/sliceBytes))
+			results := make([]arrow.Record, count)
+			err := task.Pool().Each(ctx, len(results), func(seat, i int) (err error) {
+				start, end := rows*int64(i)/count, rows*int64(i+1)/count
+				results[i], err = apply(task, seat, Batch{batch.NewSlice(start, end), batch.Start + Position(start)})
+				return err
+			})
+			for i := 0; err == nil && i < len(results); i++ {
+				err = task.Emit(0, results[i])
+			}
+			return err
+		}), nil
+	}
+}
+
+// PushFunc is an operator that has nothing to flush or close.
+type PushFunc func(ctx context.Context, batch Batch) error
+
+// Push calls f.
+func (f PushFunc) Push(ctx context.Context, batch Batch) error { return f(ctx, batch) }
+
+// Flush does nothing.
+func (PushFunc) Flush(context.Context) error { return nil }
+
+// Close does nothing.
+func (PushFunc) Close() {}

@@ -1,0 +1,129 @@
+package stages
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"lodepipe/columnar"
+	"lodepipe/columnar/storage"
+	"lodepipe/internal/suggest"
+	"lodepipe/internal/workers"
+)
+
+// Env is what all the stages of a job share while they plan.
+type Env struct {
+	Store storage.Store
+	Pool  *workers.Pool
+	// Thorough forbids taking an input's schema from a sample.
+	Thorough bool
+	// Log prints a line about slow preparation, such as a download.
+	Log func(line string)
+}
+
+// Planner gives one stage its inputs and collects what it plans.
+type Planner struct {
+	Env
+	// Input is nil for a source.
+	Input *Table
+	// Refs holds the table for each Ref among the options.
+	Refs map[Ref]*Table
+	Planned
+}
+
+// Planned is the result of planning one stage.
+type Planned struct {
+	Steps []*Step
+	// Outputs are what later stages can take. The main one is named "".
+	Outputs []Named
+	Sinks   []*Sink
+	// Counts are the names that operators may count under.
+	Counts []string
+	// Notes tell the user what was resolved, such as a model's pooling.
+	Notes []string
+	// Digests identify what shapes the result besides options and input rows.
+	Digests []string
+	// Prepare, if set, runs once before any task, and never under `check`. It
+	// does slow loading, and returns a further digest.
+	Prepare func(context.Context) (digest string, err error)
+	// Close, if set, frees what Prepare loaded.
+	Close    func()
+	Problems []Problem
+}
+
+// Named is an output of a stage.
+type Named struct {
+	Name  string
+	Table *Table
+}
+
+// Problem is a fault in a spec. Option is empty if no one option is to blame.
+type Problem struct{ Option, Message string }
+
+// Problemf reports a fault in an option.
+func (p *Planner) Problemf(option, format string, args ...any) {
+	p.Problems = append(p.Problems, Problem{option, fmt.Sprintf(format, args...)})
+}
+
+// Notef records something that `check` and the run's summary print.
+func (p *Planner) Notef(format string, args ...any) {
+	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
+}
+
+// Add plans a step and returns its output tables.
+func (p *Planner) Add(step Step) []*Table {
+	p.Steps = append(p.Steps, &step)
+	tables := make([]*Table, len(step.Outputs))
+	for i, output := range step.Outputs {
+		tables[i] = &Table{Schema: output.Schema, Step: &step, Port: i}
+	}
+	return tables
+}
+
+// Give makes a table an output of the stage. The main output is named "".
+func (p *Planner) Give(name string, table *Table) {
+	p.Outputs = append(p.Outputs, Named{name, table})
+}
+
+// Accepts describes the column types that an option can take.
+type Accepts struct {
+	Name string
+	Fits func(arrow.DataType) bool
+}
+
+// The common kinds of column. Text includes the type of a column that holds only nulls.
+var (
+	Any  = Accepts{"anything", func(arrow.DataType) bool { return true }}
+	Text = Accepts{"text", func(t arrow.DataType) bool { return t.ID() == arrow.STRING || t.ID() == arrow.NULL }}
+)
+
+// Column finds the column of table that an option names, or reports a problem.
+// The field's name is the table's spelling, which operators must use.
+func (p *Planner) Column(table *Table, option, name string, accepts Accepts) (arrow.Field, bool) {
+	field, found := columnar.FindField(table.Schema, name)
+	switch {
+	case !found:
+		names := columnar.Names(table.Schema)
+		p.Problemf(option, "there is no column %q%s (the columns are: %s)", name, suggest.Hint(name, names), strings.Join(names, ", "))
+		return arrow.Field{Name: name, Type: arrow.Null, Nullable: true}, false
+	case !accepts.Fits(field.Type):
+		p.Problemf(option, "column %q holds %s, but %s is needed", field.Name, columnar.TypeName(field.Type), accepts.Name)
+		return field, false
+	}
+	return field, true
+}
+
+// OutputName names a new column: output if the user gave it, or else usual,
+// which must not overwrite a column of the input.
+func (p *Planner) OutputName(output, usual string) string {
+	if output != "" {
+		return output
+	}
+	if slices.Contains(columnar.Names(p.Input.Schema), usual) {
+		p.Problemf("output", "the input already has a column %q; set `output` to another name, or to %q to overwrite it", usual, usual)
+	}
+	return usual
+}

@@ -1,0 +1,44 @@
+// Package stages is the contract between stage kinds and the runner. Each kind
+// is a subpackage whose options struct plans steps. A stage reads no rows
+// while it plans, and never partitions, spills or commits: the runner does.
+package stages
+
+import "context"
+
+// Kind describes one kind of stage.
+type Kind struct {
+	Name string
+	// Summary is one sentence. Details is Markdown, for the reference.
+	Summary, Details string
+	// Example is a stage entry in YAML, which a test checks.
+	Example string
+	// Source is true for a kind that takes no input.
+	Source bool
+	// New returns a pointer to the options struct, holding its defaults.
+	//
+	// Validation, the reference and the JSON Schema derive from its fields' tags:
+	//
+	//	yaml:"name"      the option's name; ",inline" embeds another struct's options
+	//	doc:"..."        what it means
+	//	enum:"a,b"       the values allowed
+	//	min:"1" max:"9"  bounds of a number
+	//	required:"true"  it must be given
+	//
+	// A field is a string, bool, int, float64, Ref, Size, struct, or a pointer
+	// to, slice of or string-keyed map of those. A pointer tells unset from
+	// zero. A slice also takes a single value.
+	New func() Stage
+}
+
+// Stage is a kind's options, once they have been decoded and validated.
+type Stage interface {
+	// Plan adds steps and outputs to p. It reports problems to p and, where it
+	// can, goes on to declare its outputs, so that later stages are checked too.
+	Plan(ctx context.Context, p *Planner)
+}
+
+// Ref is an option that names an output of an earlier stage.
+type Ref string
+
+// Size is an option in bytes, written like 128MiB.
+type Size int64
