@@ -1,0 +1,64 @@
+# DATA is the folder of public data for conformance and bench.
+# ONLY is a regular expression that picks bench rows by name.
+DATA ?= ../shared/data
+ONLY ?=
+PYTHON ?= python3
+
+GOLANGCI_VERSION := (devel)
+GOLANGCI := $(or $(shell command -v golangci-lint),.tools/golangci-lint)
+# The linters have their own environment, so that linting does not install torch.
+LINTERS := .tools/python
+WITH_PATHS := LODEPIPE="$(CURDIR)/bin/lodepipe" DATA="$(abspath $(DATA))"
+
+.PHONY: build setup demo test lint lint-go lint-python oracles conformance bench
+
+build:
+	go build -o bin/lodepipe ./cmd/lodepipe
+
+setup: build
+	bin/lodepipe setup
+
+demo: setup
+	bin/lodepipe run examples/embed.yaml
+
+test: setup
+	go test ./...
+
+lint: lint-go lint-python
+
+lint-go: $(GOLANGCI)
+	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); \
+		test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
+	go vet ./...
+	$(GOLANGCI) run ./...
+
+lint-python: $(LINTERS)/.installed
+	$(LINTERS)/bin/ruff check .
+	$(LINTERS)/bin/ruff format --check .
+	$(LINTERS)/bin/mypy
+
+oracles: .venv/.oracles
+	set -e; for script in $$(grep -l __main__ oracles/*.py); do echo $$script; .venv/bin/python $$script; done
+
+conformance: setup .venv/.oracles
+	$(WITH_PATHS) .venv/bin/python -m pytest oracles/conformance
+
+bench: setup .venv/.bench
+	$(WITH_PATHS) .venv/bin/python -m bench '$(ONLY)'
+
+.tools/golangci-lint:
+	GOBIN="$(CURDIR)/.tools" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
+
+$(LINTERS)/.installed: .ci/requirements.txt
+	$(PYTHON) -m venv $(LINTERS)
+	$(LINTERS)/bin/python -m pip install --quiet -r $<
+	touch $@
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/.oracles .venv/.bench: .venv/.%: %/requirements.txt | .venv/pyvenv.cfg
+	.venv/bin/python -m pip install --quiet -r $<
+	touch $@
+
+.venv/.bench: oracles/requirements.txt
