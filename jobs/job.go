@@ -1,0 +1,81 @@
+// Package jobs turns a job spec into a plan. It reads no rows and writes
+// nothing, and it reports every problem that it can find at once, each with
+// its line. docs/jobs.md describes the spec.
+package jobs
+
+import (
+	"slices"
+
+	"lodepipe/stages"
+)
+
+// Plan is a job whose stages have all been checked against their inputs.
+type Plan struct {
+	Name string
+	// Stages are in spec order, in which every stage follows its inputs.
+	Stages []*Stage
+}
+
+// Stage is one planned entry of a spec.
+type Stage struct {
+	Name, Kind string
+	// From names the outputs that make up Input, as "stage" or "stage.output".
+	From []string
+	// Input is nil for a source.
+	Input *stages.Table
+	// Options is the canonical JSON of the options, defaults included.
+	Options string
+	Require []*Condition
+	stages.Planned
+}
+
+// Sources lists what the stage reads from outside the job.
+func (s *Stage) Sources() []*stages.Source {
+	var sources []*stages.Source
+	add := func(table *stages.Table) {
+		if table != nil && table.Source != nil && !slices.Contains(sources, table.Source) {
+			sources = append(sources, table.Source)
+		}
+	}
+	for _, output := range s.Outputs {
+		add(output.Table)
+	}
+	for _, step := range s.Steps {
+		for _, input := range step.Inputs {
+			add(input.Table)
+		}
+	}
+	return sources
+}
+
+// Sampled says that some input's schema was taken from a sample of its rows.
+func (p *Plan) Sampled() bool {
+	for _, stage := range p.Stages {
+		if slices.ContainsFunc(stage.Sources(), func(s *stages.Source) bool { return s.Sampled }) {
+			return true
+		}
+	}
+	return false
+}
+
+// ValueNames lists what the stage's conditions can use.
+func (s *Stage) ValueNames() []string {
+	names := []string{"rows_in", "rows_out"}
+	for _, count := range s.Counts {
+		names = append(names, count, count+"_fraction")
+	}
+	return names
+}
+
+// Values gives each of ValueNames its value. Fractions are of rowsIn.
+func (s *Stage) Values(rowsIn, rowsOut int64, counts map[string]int64) map[string]float64 {
+	values := map[string]float64{"rows_in": float64(rowsIn), "rows_out": float64(rowsOut)}
+	for _, name := range s.Counts {
+		count, fraction := float64(counts[name]), 0.0
+		if rowsIn > 0 {
+			fraction = count / float64(rowsIn)
+		}
+		values[name], values[name+"_fraction"] = count, fraction
+	}
+	return values
+}
