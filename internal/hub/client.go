@@ -1,0 +1,104 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+)
+
+const listTimeout = 30 * time.Second
+
+var errOffline = errors.New("it is not in the cache, and HF_HUB_OFFLINE is set; run once without it")
+
+// refusal is an answer that asking again would not change.
+type refusal struct{ error }
+
+type client struct {
+	endpoint *url.URL
+	token    string
+}
+
+func newClient() (*client, error) {
+	endpoint, err := url.Parse(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"))
+	if err != nil || endpoint.Host == "" {
+		return nil, errors.New("HF_ENDPOINT is not a URL such as https://huggingface.co")
+	}
+	return &client{endpoint, token()}, nil
+}
+
+// get returns a successful response. Its path elements are already escaped.
+func (c *client) get(ctx context.Context, path ...string) (*http.Response, error) {
+	if Offline() {
+		return nil, refusal{errOffline}
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.endpoint.JoinPath(path...).String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("User-Agent", "lodepipe")
+	request.Header.Set("Accept-Encoding", "identity") // a compressed answer may carry another ETag
+	response, err := (&http.Client{Transport: c}).Do(request)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		// The URL is left out: after a redirect it is a signed one.
+		return nil, fmt.Errorf("no answer from %s: %w", c.endpoint.Host, failure.Err)
+	}
+	if response.StatusCode == http.StatusOK {
+		return response, nil
+	}
+	_ = response.Body.Close()
+	err = fmt.Errorf("%s answered %d %s", response.Request.URL.Host, response.StatusCode, http.StatusText(response.StatusCode))
+	if response.StatusCode >= 500 || response.StatusCode == http.StatusTooManyRequests {
+		return nil, err
+	}
+	return nil, refusal{fmt.Errorf("%w; check the name and revision, and set HF_TOKEN if the model is private or gated", err)}
+}
+
+// RoundTrip adds the token, for the endpoint alone: net/http would let it follow a redirect to a subdomain or another port.
+func (c *client) RoundTrip(request *http.Request) (*http.Response, error) {
+	if c.token != "" && request.URL.Scheme == c.endpoint.Scheme && request.URL.Host == c.endpoint.Host {
+		request = request.Clone(request.Context())
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	return http.DefaultTransport.RoundTrip(request)
+}
+
+func (r refusal) Unwrap() error { return r.error }
+
+// list returns a revision's commit and the names of its files.
+func (c *client) list(ctx context.Context, name, revision string) (string, []string, error) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	response, err := c.get(ctx, "api/models", name, "revision", url.PathEscape(revision))
+	if err != nil {
+		return "", nil, err
+	}
+	defer response.Body.Close()
+	var info struct {
+		SHA      string
+		Siblings []struct{ Rfilename string }
+	}
+	if json.NewDecoder(response.Body).Decode(&info) != nil || !commitPattern.MatchString(info.SHA) || len(info.Siblings) == 0 {
+		return "", nil, fmt.Errorf("%s did not answer with a model's commit and files", c.endpoint.Host)
+	}
+	files := make([]string, len(info.Siblings))
+	for i, sibling := range info.Siblings {
+		files[i] = sibling.Rfilename
+	}
+	return info.SHA, files, nil
+}
+
+// checksum is a file's SHA-256 or git blob id. For a large file the hub gives it on the redirect to storage.
+func checksum(response *http.Response) string {
+	tag := response.Header.Get("ETag")
+	for hop := response; hop != nil; hop = hop.Request.Response {
+		tag = cmp.Or(hop.Header.Get("X-Linked-Etag"), tag)
+	}
+	return strings.Trim(strings.TrimPrefix(tag, "W/"), `"`)
+}
