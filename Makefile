@@ -4,7 +4,7 @@ DATA ?= ../shared/data
 ONLY ?=
 PYTHON ?= python3
 
-GOLANGCI_VERSION := (devel)
+GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(or $(shell command -v golangci-lint),.tools/golangci-lint)
 # The linters have their own environment, so that linting does not install torch.
 LINTERS := .tools/python
