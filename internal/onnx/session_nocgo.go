@@ -1,0 +1,26 @@
+//go:build !cgo
+
+package onnx
+
+import (
+	"context"
+	"errors"
+)
+
+var errUnavailable = errors.New("this binary was built without cgo, so it cannot load ONNX Runtime; build it with CGO_ENABLED=1 and a C compiler")
+
+func load(string) (Library, error) { return Library{}, errUnavailable }
+
+// Session cannot be opened in this build.
+type Session struct{}
+
+// Open fails.
+func Open(string, Options) (*Session, error) { return nil, errUnavailable }
+
+// Run fails.
+func (*Session) Run(context.Context, [][]int32, func(int, []float32) error) error {
+	return errUnavailable
+}
+
+// Close does nothing.
+func (*Session) Close() {}
