@@ -1,0 +1,1 @@
+"""Side-by-side benchmarks: `make bench`. Each module in suites/ declares its CASES."""

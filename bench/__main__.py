@@ -1,0 +1,95 @@
+"""Prints a Markdown table of the cases whose names match a regular expression.
+
+The exit status is 1 if a run failed or two outputs differ. A missed target only shows in the table.
+"""
+
+import importlib
+import importlib.metadata
+import pkgutil
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+from bench import harness, suites
+from bench.harness import Case, Timing
+
+
+def all_cases() -> list[Case]:
+    modules = (importlib.import_module(f"bench.suites.{found.name}") for found in pkgutil.iter_modules(suites.__path__))
+    return [case for module in modules for case in module.CASES]
+
+
+def print_row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def figures(timing: Timing) -> list[str]:
+    return [f"{timing.seconds:.2f}", f"{timing.peak_bytes / 1e6:.0f}", f"{timing.output_bytes / 1e6:.1f}"]
+
+
+def run_case(case: Case) -> bool:
+    """Prints the case's rows, and says whether every output agrees with lodepipe's."""
+    folder = harness.emptied(harness.WORK / "run")
+    source, _ = harness.call_apart(case.source, folder)
+    ours, theirs = folder / "lodepipe" / case.output_name, folder / "peer" / case.output_name
+    own = harness.time_lodepipe(case, source, ours)
+    print_row(case.name, "**lodepipe**", *figures(own), "", "", "")
+    agreed = True
+    for peer in case.peers:
+        timing = harness.time_peer(peer, source, theirs)
+        difference, _ = harness.call_apart(partial(case.difference, ours, theirs), folder)
+        ratio = timing.seconds / own.seconds
+        target = "" if peer.target is None else f"{peer.target:g}x: {'met' if ratio >= peer.target else '**missed**'}"
+        print_row("", peer.name, *figures(timing), f"{ratio:.2f}x", target, difference or "agrees")
+        agreed = agreed and difference is None
+    shutil.rmtree(folder)
+    return agreed
+
+
+def describe_setting(cases: list[Case]) -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text() if cpuinfo.exists() else "")
+    version = subprocess.run([harness.lodepipe(), "version"], capture_output=True, text=True, check=True).stdout
+    peers = [peer for case in cases for peer in case.peers]
+    owners = importlib.metadata.packages_distributions()
+    packages = {name for peer in peers for module in peer.imports for name in owners.get(module.split(".")[0], [])}
+    versions = [f"{name} {importlib.metadata.version(name)}" for name in sorted(packages)]
+    overlays = {
+        f"\n{peer.name} runs on {', '.join(re.findall(r'(?m)^[a-z].*', peer.overlay.read_text()))}."
+        for peer in peers
+        if peer.overlay
+    }
+    return (
+        f"{harness.CORES} cores of {model[1] if model else platform.machine()}, {platform.system()}. "
+        f"{version.splitlines()[0]}, Python {platform.python_version()}, {', '.join(versions)}."
+        f"{''.join(sorted(overlays))}\n"
+        f"Best of 2 to {harness.MAX_RUNS} runs. lodepipe's time is its whole command; a peer's leaves out Python's "
+        "start-up and imports. The ratio is the peer's time over lodepipe's.\n"
+    )
+
+
+def main(pattern: str = "") -> int:
+    cases = [case for case in all_cases() if re.search(pattern, case.name)]
+    if not cases:
+        print(f"no case matches {pattern!r}; there are {', '.join(c.name for c in all_cases())}", file=sys.stderr)
+        return 2
+    print(describe_setting(cases))
+    print_row("case", "tool", "seconds", "peak MB", "output MB", "ratio", "target", "result")
+    print_row("---", "---", *["---:"] * 4, "---", "---")
+    status = 0
+    for case in cases:
+        try:
+            if not run_case(case):
+                status = 1
+        except RuntimeError as error:
+            print(f"{case.name} failed with {error}", file=sys.stderr)
+            status = 1
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
