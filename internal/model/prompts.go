@@ -1,0 +1,53 @@
+package model
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"lodepipe/internal/suggest"
+)
+
+// families were trained with prompts that their files do not declare.
+var families = []struct {
+	name            *regexp.Regexp
+	document, query string
+}{
+	{regexp.MustCompile(`(?i)(^|[/_-])e5-(small|base|large)(-v\d|-unsupervised)?(-onnx)?/?$`), "passage: ", "query: "},
+	{regexp.MustCompile(`(?i)nomic-embed-text`), "search_document: ", "search_query: "},
+}
+
+// choosePrompts settles the prompt for these texts, and the one that a query of their vectors needs.
+func (s *Source) choosePrompts(m modules, o Options) (prompt, query string, err error) {
+	document, query := cmp.Or(m.Prompts["document"], m.Prompts["passage"], m.Prompts["corpus"]), m.Prompts["query"]
+	for _, family := range families {
+		if document == "" && query == "" && (family.name.MatchString(s.Repo.Name) || family.name.MatchString(s.config.Origin)) {
+			document, query = family.document, family.query
+		}
+	}
+	name := cmp.Or(o.PromptName, m.DefaultPrompt)
+	declared, found := m.Prompts[name]
+	switch {
+	case o.Prompt != nil && o.PromptName != "":
+		return "", "", optionErrorf("prompt_name", "give `prompt` or `prompt_name`, not both")
+	case o.Prompt != nil:
+		prompt = *o.Prompt
+	case found:
+		prompt = declared
+	case name != "":
+		names := slices.Sorted(maps.Keys(m.Prompts))
+		return "", "", optionErrorf("prompt_name", "%s has no prompt %q%s (its prompts are: %s)", s.Repo, name, suggest.Hint(name, names), cmp.Or(strings.Join(names, ", "), "none"))
+	case document != "":
+		return "", "", optionErrorf("model", "%s was trained with a prompt before each text; set `prompt: %q` for documents, `prompt: %q` for queries, or `prompt: \"\"` for none", s.Repo, document, query)
+	}
+	switch {
+	case o.QueryPrompt != nil:
+		query = *o.QueryPrompt
+	case query == "" || document != "" && prompt != document:
+		// These are not the documents of an asymmetric model, so a query is embedded as they were.
+		query = prompt
+	}
+	return prompt, query, nil
+}

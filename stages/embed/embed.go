@@ -1,0 +1,133 @@
+// Package embed is the stage that gives each text a vector from a sentence-embedding model.
+package embed
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"lodepipe/columnar"
+	"lodepipe/internal/model"
+	"lodepipe/stages"
+)
+
+// Kind is the embed stage.
+var Kind = stages.Kind{
+	Name:    "embed",
+	Summary: "Give each text a vector from a sentence-embedding model.",
+	Details: "Adds `embedding`, a list of float32, equal to what sentence-transformers gives. " +
+		"Pooling, normalization, prompts and the length limit are read from the model; where its files say nothing, " +
+		"the options decide, and the run prints what it assumed. A null gives a null. " +
+		"Counts `tokens`, and `truncated`: the rows that were cut at the length limit.",
+	Example: "embed: {model: Xenova/all-MiniLM-L6-v2, pooling: mean, max_length: 256, normalize: true}",
+	New:     func() stages.Stage { return &Options{Column: "text", Engine: Engine{Device: "cpu"}} },
+}
+
+// Engine holds the options of any stage that runs a model.
+type Engine struct {
+	Model     string `yaml:"model" required:"true" doc:"A Hugging Face Hub name, or a folder, with an ONNX export."`
+	Revision  string `yaml:"revision" doc:"The branch, tag or commit of a hub model. The default is main."`
+	Device    string `yaml:"device" enum:"cpu,cuda" doc:"Where the model runs. cuda needs a GPU build of ONNX Runtime."`
+	MaxLength *int   `yaml:"max_length" min:"1" doc:"The most tokens that the model sees of a text, with the prompt and special tokens. The default is the model's."`
+}
+
+// Options are the stage's options.
+type Options struct {
+	Column      string `yaml:"column" doc:"The column of text, or of token ids that include the special tokens."`
+	Output      string `yaml:"output" doc:"The column to write. The default is embedding."`
+	Engine      `yaml:",inline"`
+	Pooling     string  `yaml:"pooling" enum:"mean,cls,max,lasttoken,mean_sqrt_len_tokens,weightedmean" doc:"How the tokens' vectors become one. The default is the model's."`
+	Normalize   *bool   `yaml:"normalize" doc:"Whether vectors are scaled to length 1. The default is the model's."`
+	Prompt      *string `yaml:"prompt" doc:"Text to put before each text. An empty one means none, also for a model that expects one."`
+	PromptName  string  `yaml:"prompt_name" doc:"One of the prompts that the model declares."`
+	QueryPrompt *string `yaml:"query_prompt" doc:"The prompt that a query of these vectors needs, to record with them. The default is the model's."`
+}
+
+// The keys of the vector column's metadata. Vectors are comparable when their KeyDigest and KeyPooling are equal.
+const (
+	KeyModel       = "lodepipe.model"
+	KeyDigest      = "lodepipe.model_digest"
+	KeyDimension   = "lodepipe.dimension"
+	KeyNormalized  = "lodepipe.normalized"
+	KeyPooling     = "lodepipe.pooling"
+	KeyMaxLength   = "lodepipe.max_length"
+	KeyPrompt      = "lodepipe.prompt"
+	KeyQueryPrompt = "lodepipe.query_prompt"
+)
+
+// minute is about a minute's work for MiniLM-L6 on documents.
+var minute = stages.Cost{Rows: 3000, Bytes: 32 << 20}
+
+var textOrIDs = stages.Accepts{Name: "text or a list of token ids", Fits: func(t arrow.DataType) bool {
+	list, isList := t.(*arrow.ListType)
+	return stages.Text.Fits(t) || isList && (list.Elem().ID() == arrow.INT32 || list.Elem().ID() == arrow.INT64)
+}}
+
+// Plan reads the model's small files. The weights wait for Prepare.
+func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
+	column, _ := p.Column(p.Input, "column", o.Column, textOrIDs)
+	field := arrow.Field{Name: p.OutputName(o.Output, "embedding"), Type: arrow.ListOf(arrow.PrimitiveTypes.Float32), Nullable: true}
+	step := stages.Step{Name: "embed", Inputs: []stages.Input{{Table: p.Input, Reads: []string{column.Name}}}}
+	p.Counts = append(p.Counts, "tokens", "truncated")
+
+	embedder, err := o.resolve(ctx, p)
+	if blame, ok := errors.AsType[*model.OptionError](err); ok {
+		p.Problemf(blame.Option, "%v", err)
+	} else if err != nil {
+		p.Problemf("model", "%v", err)
+	} else {
+		if column.Type.ID() == arrow.LIST && embedder.Prompt != "" {
+			p.Problemf("column", "the prompt %q cannot be put before token ids; tokenize it with the text, and set `prompt: \"\"`", embedder.Prompt)
+		}
+		field.Metadata = metadata(embedder)
+		step.Cost = stages.Cost{Rows: max(64, minute.Rows/int64(embedder.Heft())), Bytes: minute.Bytes}
+		step.Open = func(task stages.Task) (stages.Operator, error) {
+			return newOperator(task, embedder, column.Name, field, step.Cost), nil
+		}
+		o.announce(p, embedder)
+	}
+	step.Outputs = []stages.Output{{Schema: columnar.WithFields(p.Input.Schema, field), Passes: true}}
+	p.Give("", p.Add(step)[0])
+}
+
+func (o *Options) resolve(ctx context.Context, p *stages.Planner) (*model.Embedder, error) {
+	source, err := model.Open(ctx, o.Model, o.Revision, p.Log)
+	if err != nil {
+		return nil, err
+	}
+	options := model.Options{
+		Engine: model.Engine{CUDA: o.Device == "cuda"}, Pooling: o.Pooling, Normalize: o.Normalize,
+		Prompt: o.Prompt, PromptName: o.PromptName, QueryPrompt: o.QueryPrompt,
+	}
+	if o.MaxLength != nil {
+		options.MaxLength = *o.MaxLength
+	}
+	return model.Resolve(ctx, source, options)
+}
+
+// announce tells the user and the runner about the model.
+func (o *Options) announce(p *stages.Planner, embedder *model.Embedder) {
+	p.Notef("%s on ONNX Runtime (%s): %s", embedder.Repo, o.Device, embedder.Describe())
+	if len(embedder.Assumed) > 0 {
+		p.Notef("assumed, since the model has no sentence-transformers files: %s; set these options as its model card says", strings.Join(embedder.Assumed, ", "))
+	}
+	p.Digests = append(p.Digests, embedder.Digest)
+	p.Prepare = func(ctx context.Context) (string, error) { return embedder.Load(ctx, p.Log) }
+	p.Close = embedder.Close
+}
+
+func metadata(e *model.Embedder) arrow.Metadata {
+	return arrow.MetadataFrom(map[string]string{
+		KeyModel:       e.Repo.Name,
+		KeyDigest:      e.Digest,
+		KeyDimension:   strconv.Itoa(e.Dimension),
+		KeyNormalized:  strconv.FormatBool(e.Normalized),
+		KeyPooling:     strings.Join(e.Pooling, "+"),
+		KeyMaxLength:   strconv.Itoa(e.MaxLength),
+		KeyPrompt:      e.Prompt,
+		KeyQueryPrompt: e.QueryPrompt,
+	})
+}
