@@ -6,8 +6,12 @@ package jobs
 import (
 	"slices"
 
+	"lodepipe/internal/expression"
 	"lodepipe/stages"
 )
+
+// Condition is one item of a stage's `require`.
+type Condition = expression.Condition
 
 // Plan is a job whose stages have all been checked against their inputs.
 type Plan struct {
@@ -21,37 +25,22 @@ type Stage struct {
 	Name, Kind string
 	// From names the outputs that make up Input, as "stage" or "stage.output".
 	From []string
+	// Refs names, in the same way, the outputs that options refer to.
+	Refs []string
 	// Input is nil for a source.
 	Input *stages.Table
+	// Sources are what the stage itself reads from outside the job.
+	Sources []*stages.Source
 	// Options is the canonical JSON of the options, defaults included.
 	Options string
 	Require []*Condition
 	stages.Planned
 }
 
-// Sources lists what the stage reads from outside the job.
-func (s *Stage) Sources() []*stages.Source {
-	var sources []*stages.Source
-	add := func(table *stages.Table) {
-		if table != nil && table.Source != nil && !slices.Contains(sources, table.Source) {
-			sources = append(sources, table.Source)
-		}
-	}
-	for _, output := range s.Outputs {
-		add(output.Table)
-	}
-	for _, step := range s.Steps {
-		for _, input := range step.Inputs {
-			add(input.Table)
-		}
-	}
-	return sources
-}
-
 // Sampled says that some input's schema was taken from a sample of its rows.
 func (p *Plan) Sampled() bool {
 	for _, stage := range p.Stages {
-		if slices.ContainsFunc(stage.Sources(), func(s *stages.Source) bool { return s.Sampled }) {
+		if slices.ContainsFunc(stage.Sources, func(s *stages.Source) bool { return s.Sampled }) {
 			return true
 		}
 	}

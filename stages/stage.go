@@ -23,9 +23,10 @@ type Kind struct {
 	//	enum:"a,b"       the values allowed
 	//	min:"1" max:"9"  bounds of a number
 	//	required:"true"  it must be given
+	//	shorthand:"true" a single value in place of the whole struct sets this field
 	//
 	// A field is a string, bool, int, float64, Ref, Size, struct, or a pointer
-	// to, slice of or string-keyed map of those. A pointer tells unset from
+	// to, slice, Pairs or string-keyed map of those. A pointer tells unset from
 	// zero. A slice also takes a single value.
 	New func() Stage
 }
@@ -42,3 +43,15 @@ type Ref string
 
 // Size is an option in bytes, written like 128MiB.
 type Size int64
+
+// Pairs is an option written as a map, whose order matters.
+type Pairs[V any] []Pair[V]
+
+// Pair is one entry of Pairs.
+type Pair[V any] struct {
+	Key   string
+	Value V
+}
+
+// OrderedMap lets reflection tell Pairs from other slices.
+func (Pairs[V]) OrderedMap() {}

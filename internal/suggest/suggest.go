@@ -10,6 +10,14 @@ import (
 
 // Hint returns `; did you mean "x"?` for the nearest plausible choice, or nothing.
 func Hint(name string, choices []string) string {
+	if best := Nearest(name, choices); best != "" {
+		return fmt.Sprintf("; did you mean %q?", best)
+	}
+	return ""
+}
+
+// Nearest returns the nearest plausible choice, or nothing.
+func Nearest(name string, choices []string) string {
 	name = strings.ToLower(name)
 	best, bestDistance := "", min(max(2, len(name)/3), len(name)-1)+1
 	for _, choice := range choices {
@@ -22,8 +30,5 @@ func Hint(name string, choices []string) string {
 			best, bestDistance = choice, distance
 		}
 	}
-	if best == "" {
-		return ""
-	}
-	return fmt.Sprintf("; did you mean %q?", best)
+	return best
 }

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"lodepipe/columnar/storage"
+	"lodepipe/internal/workers"
+	"lodepipe/jobs"
+	"lodepipe/stages"
+)
+
+// thoroughEnv plans from whole inputs, so that what is printed holds for every row.
+func thoroughEnv(redact func(string) string) stages.Env {
+	status := newStatus(os.Stderr)
+	return stages.Env{
+		Store: storage.Local{}, Pool: workers.New(runtime.GOMAXPROCS(0)), Thorough: true,
+		Log: func(line string) { status.log(redact(line)) },
+	}
+}
+
+func checkCommand() *cobra.Command {
+	return jobCommand("check", "Check a job against its real inputs, and print what each stage gives", func(command *cobra.Command, spec *jobs.Spec) error {
+		plan, err := spec.Plan(command.Context(), thoroughEnv(spec.Redact))
+		if err != nil {
+			return err
+		}
+		for _, stage := range plan.Stages {
+			printStage(os.Stdout, stage, spec.Redact)
+		}
+		fmt.Printf("%s is valid: %s\n", printable(spec.Redact(plan.Name)), counted(len(plan.Stages), "stage"))
+		return nil
+	})
+}
+
+func printStage(w io.Writer, stage *jobs.Stage, redact func(string) string) {
+	heading := stage.Name
+	if stage.Name != stage.Kind {
+		heading += " (" + stage.Kind + ")"
+	}
+	if len(stage.From) > 0 {
+		heading += " <- " + strings.Join(stage.From, " + ")
+	}
+	if len(stage.Refs) > 0 {
+		heading += ", using " + strings.Join(stage.Refs, ", ")
+	}
+	fmt.Fprintln(w, printable(redact(heading)))
+
+	var rows [][]string
+	add := func(label, text string) { rows = append(rows, []string{label, redact(text)}) }
+	for _, source := range stage.Sources {
+		var size int64
+		for _, file := range source.Files {
+			size += file.Size
+		}
+		add("reads", fmt.Sprintf("%s (%s, %s)", strings.Join(source.Patterns, ", "), counted(len(source.Files), "file"), humanize.IBytes(uint64(size))))
+	}
+	for _, output := range stage.Outputs {
+		var columns []string
+		for _, column := range columnTypes(output.Table.Schema) {
+			columns = append(columns, strings.Join(column, ": "))
+		}
+		label := "gives"
+		if output.Name != "" {
+			label = "." + output.Name
+		}
+		add(label, strings.Join(columns, ", "))
+	}
+	for _, sink := range stage.Sinks {
+		add("writes", fmt.Sprintf("%s (%s)", sink.Path, strings.Join(sink.Columns, ", ")))
+	}
+	for _, note := range stage.Notes {
+		add("note", note)
+	}
+	for _, condition := range stage.Require {
+		add("requires", condition.String())
+	}
+	add("can require", strings.Join(stage.ValueNames(), ", "))
+	printTable(w, "  ", rows)
+	fmt.Fprintln(w)
+}

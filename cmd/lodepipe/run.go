@@ -1,0 +1,134 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/dustin/go-humanize"
+	"github.com/pbnjay/memory"
+	"github.com/spf13/cobra"
+
+	"lodepipe/columnar/storage"
+	"lodepipe/jobs"
+	"lodepipe/runner"
+)
+
+const (
+	maxWorkers = 1024
+	minMemory  = 16 << 20
+)
+
+// jobCommand is a command that takes a job file and --set.
+func jobCommand(name, short string, run func(*cobra.Command, *jobs.Spec) error) *cobra.Command {
+	var assignments []string
+	command := &cobra.Command{
+		Use:   name + " JOB",
+		Short: short,
+		Args:  oneArgument("one job file"),
+		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+			return []string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt
+		},
+		RunE: func(command *cobra.Command, args []string) error {
+			set, err := parseAssignments("--set", assignments)
+			if err != nil {
+				return err
+			}
+			spec, err := jobs.Load(args[0], set)
+			if err != nil {
+				return err
+			}
+			return run(command, spec)
+		},
+	}
+	command.Flags().StringArrayVar(&assignments, "set", nil, "set a variable, as `name=value`; can be repeated")
+	return command
+}
+
+func parseAssignments(flag string, assignments []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, assignment := range assignments {
+		name, value, ok := strings.Cut(assignment, "=")
+		if !ok || name == "" {
+			return nil, usagef("%s takes name=value, but got %q", flag, assignment)
+		}
+		values[name] = value
+	}
+	return values, nil
+}
+
+func runCommand() *cobra.Command {
+	settings := runner.Settings{Store: storage.Local{}}
+	var budget string
+	command := jobCommand("run", "Run a job, resuming it if it was interrupted", func(command *cobra.Command, spec *jobs.Spec) error {
+		if settings.Workers < 1 || settings.Workers > maxWorkers {
+			return usagef("--workers takes a number from 1 to %d, but got %d", maxWorkers, settings.Workers)
+		}
+		var ok bool
+		if budget == "" {
+			settings.Memory = defaultMemory()
+		} else if settings.Memory, ok = jobs.ParseSize(budget); !ok || settings.Memory < minMemory {
+			return usagef("--memory takes a size of %dMiB or more, such as 4GiB, but got %q", minMemory>>20, budget)
+		}
+		status := newStatus(os.Stderr)
+		settings.Version, settings.Progress = buildID(), status.progress
+		settings.Log = func(line string) { status.log(spec.Redact(line)) }
+		summary, err := runner.Run(command.Context(), spec, settings)
+		status.clear()
+		if summary != nil {
+			printSummary(os.Stdout, summary, spec.Redact)
+		}
+		return err
+	})
+	flags := command.Flags()
+	flags.IntVar(&settings.Workers, "workers", min(runtime.GOMAXPROCS(0), maxWorkers), "how many cores to use")
+	flags.StringVar(&budget, "memory", "", "the `size` past which data spills to disk, such as 4GiB (default half of the machine's or container's)")
+	flags.StringVar(&settings.WorkDir, "work-dir", "", "the `folder` for spilled data and for what a resumed run reuses (default .lodepipe)")
+	return command
+}
+
+// availableMemory is the machine's, or the container's limit if that is less.
+func availableMemory() uint64 {
+	total := memory.TotalMemory()
+	if limit, err := memlimit.FromCgroup(); err == nil && limit > 0 {
+		return min(total, limit)
+	}
+	return total
+}
+
+// defaultMemory leaves room for models, the garbage collector and the page cache.
+func defaultMemory() int64 { return max(minMemory, int64(availableMemory()/2)) }
+
+func printSummary(w io.Writer, summary *runner.Summary, redact func(string) string) {
+	rows := [][]string{{"stage", "rows in", "rows out", "time", "counts"}}
+	var lines []string
+	for _, stage := range summary.Stages {
+		var counts []string
+		for _, name := range slices.Sorted(maps.Keys(stage.Counts)) {
+			counts = append(counts, name+" "+humanize.Comma(stage.Counts[name]))
+		}
+		rows = append(rows, []string{stage.Name, humanize.Comma(stage.RowsIn), humanize.Comma(stage.RowsOut),
+			duration(stage.Elapsed), strings.Join(counts, ", ")})
+		for _, note := range stage.Notes {
+			lines = append(lines, stage.Name+": "+redact(note))
+		}
+	}
+	printTable(w, "", rows, 1, 2, 3)
+	if summary.Resumed > 0 {
+		lines = append(lines, fmt.Sprintf("resumed: an earlier run did %d of %s", summary.Resumed, counted(summary.Tasks, "task")))
+	}
+	for _, output := range summary.Outputs {
+		lines = append(lines, fmt.Sprintf("wrote %s: %s in %s, %s", redact(output.Path),
+			counted(output.Rows, "row"), counted(output.Files, "file"), humanize.IBytes(uint64(output.Bytes))))
+	}
+	lines = append(lines, fmt.Sprintf("%s took %s", summary.Name, duration(summary.Elapsed)))
+	fmt.Fprintln(w)
+	for _, line := range lines {
+		fmt.Fprintln(w, printable(line))
+	}
+}

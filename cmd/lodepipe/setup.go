@@ -1,0 +1,57 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"lodepipe/internal/hub"
+	"lodepipe/internal/onnx"
+)
+
+func setupCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "setup",
+		Short: "Install ONNX Runtime in the user's cache, through pip or npm",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if _, err := onnx.Setup(command.Context(), newStatus(os.Stderr).log); err != nil {
+				return err
+			}
+			library, err := onnx.Find()
+			if err == nil {
+				fmt.Printf("ONNX Runtime %s is at %s\n", library.Version, printable(library.Path))
+			}
+			return err
+		},
+	}
+}
+
+func doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Say what lodepipe finds on this machine",
+		Args:  cobra.NoArgs,
+		Run: func(*cobra.Command, []string) {
+			library, err := onnx.Find()
+			found := library.Version + " at " + library.Path
+			if err != nil {
+				found = err.Error()
+			}
+			models := hub.CacheDir()
+			if hub.Offline() {
+				models += " (offline: nothing is downloaded)"
+			}
+			printTable(os.Stdout, "", [][]string{
+				{"lodepipe", version()},
+				{"workers", fmt.Sprint(runtime.GOMAXPROCS(0))},
+				{"memory", fmt.Sprintf("%s, of which a run takes %s", humanize.IBytes(availableMemory()), humanize.IBytes(uint64(defaultMemory())))},
+				{"model cache", models},
+				{"ONNX Runtime", found},
+			})
+		},
+	}
+}

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/spf13/cobra"
+
+	"lodepipe/columnar"
+	"lodepipe/internal/workers"
+	"lodepipe/jobs"
+	"lodepipe/stages"
+)
+
+func showCommand() *cobra.Command {
+	var limit, cellWidth int
+	var assignments []string
+	command := &cobra.Command{
+		Use:   "show PATH",
+		Short: "Print the columns, row count and first rows of a file, folder or glob",
+		Args:  oneArgument("one path (put a glob in quotes)"),
+		RunE: func(command *cobra.Command, args []string) error {
+			if limit < 0 || cellWidth < 1 {
+				return usagef("--rows must be 0 or more, and --width 1 or more")
+			}
+			options, err := parseAssignments("--option", assignments)
+			if err != nil {
+				return err
+			}
+			return show(command.Context(), args[0], options, limit, cellWidth)
+		},
+	}
+	command.Flags().IntVarP(&limit, "rows", "n", 10, "how many rows to print")
+	command.Flags().IntVar(&cellWidth, "width", 48, "how many characters of a value to print")
+	command.Flags().StringArrayVarP(&assignments, "option", "o", nil, "set an option of the read stage, as `name=value`; can be repeated")
+	return command
+}
+
+func show(ctx context.Context, path string, options map[string]string, limit, cellWidth int) error {
+	env := thoroughEnv(strings.Clone)
+	stage, err := jobs.Read(ctx, env, path, options)
+	if err != nil {
+		return err
+	}
+	table := stage.Outputs[0].Table
+	rows, err := firstRows(ctx, env.Pool, table, limit, cellWidth)
+	if err != nil {
+		return err
+	}
+	var total int64
+	if err := scan(ctx, env.Pool, table, nil, func(batch arrow.Record) error { total += batch.NumRows(); return nil }); err != nil {
+		return err
+	}
+	fmt.Printf("%s: %s, %s, in %s\n", printable(path), counted(total, "row"),
+		counted(table.Schema.NumFields(), "column"), counted(len(table.Source.Files), "file"))
+	for _, note := range stage.Notes {
+		fmt.Println(printable(note))
+	}
+	fmt.Println()
+	printTable(os.Stdout, "  ", columnTypes(table.Schema))
+	if len(rows) > 0 {
+		fmt.Println()
+		printTable(os.Stdout, "", append([][]string{columnar.Names(table.Schema)}, rows...))
+	}
+	return nil
+}
+
+func scan(ctx context.Context, pool *workers.Pool, table *stages.Table, columns []string, take func(arrow.Record) error) error {
+	for _, shard := range table.Source.Shards {
+		err := shard.Scan(ctx, pool, columns, func(output int, batch arrow.Record) error {
+			if output != table.Port {
+				return nil
+			}
+			return take(batch)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func firstRows(ctx context.Context, pool *workers.Pool, table *stages.Table, limit, cellWidth int) ([][]string, error) {
+	var rows [][]string
+	names, enough := columnar.Names(table.Schema), errors.New("enough rows")
+	err := scan(ctx, pool, table, names, func(batch arrow.Record) error {
+		for i := 0; i < int(batch.NumRows()) && len(rows) < limit; i++ {
+			row := make([]string, len(names))
+			for c, name := range names {
+				row[c] = shorten(printable(valueText(columnar.Column(batch, name), i)), cellWidth)
+			}
+			rows = append(rows, row)
+		}
+		if len(rows) == limit {
+			return enough
+		}
+		return nil
+	})
+	if errors.Is(err, enough) {
+		return rows, nil
+	}
+	return rows, err
+}
+
+// valueText walks nested values itself, because Arrow spells them as JSON and panics on NaN.
+func valueText(column arrow.Array, row int) string {
+	if column.DataType().ID() == arrow.NULL || column.IsNull(row) {
+		return "null"
+	}
+	var parts []string
+	switch column := column.(type) {
+	case array.ListLike:
+		for i, end := column.ValueOffsets(row); i < end; i++ {
+			parts = append(parts, valueText(column.ListValues(), int(i)))
+		}
+		return "[" + strings.Join(parts, ", ") + "]"
+	case *array.Struct:
+		for i, field := range column.DataType().(*arrow.StructType).Fields() {
+			parts = append(parts, field.Name+": "+valueText(column.Field(i), row))
+		}
+		return "{" + strings.Join(parts, ", ") + "}"
+	case *array.Binary:
+		return fmt.Sprintf("0x%x", column.Value(row))
+	}
+	return column.ValueStr(row)
+}

@@ -1,0 +1,26 @@
+package jobs
+
+import (
+	"lodepipe/stages"
+	"lodepipe/stages/dedup"
+	"lodepipe/stages/embed"
+	"lodepipe/stages/write"
+)
+
+// Kinds lists every kind of stage, in the order of the reference.
+func Kinds() []stages.Kind {
+	return []stages.Kind{
+		write.Kind,
+		dedup.Kind,
+		embed.Kind,
+	}
+}
+
+// KindNames lists the names of kinds.
+func KindNames(kinds []stages.Kind) []string {
+	names := make([]string, len(kinds))
+	for i, kind := range kinds {
+		names[i] = kind.Name
+	}
+	return names
+}

@@ -1,0 +1,131 @@
+package jobs
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"lodepipe/stages"
+)
+
+// checkOverlaps refuses an output that would replace another output or an
+// input, or that the next run would read as input.
+func (p *planning) checkOverlaps() {
+	paths := realPaths{}
+	var earlier []*stages.Sink
+	for i, stage := range p.plan.Stages {
+		line := p.spec.entries[i].options.line
+		if path := p.spec.entries[i].options.get("path"); path != nil {
+			line = path.line
+		}
+		for _, sink := range stage.Sinks {
+			for _, other := range earlier {
+				if paths.overlap(sink.Path, other.Path) {
+					p.found.addf(line, "%s: the output %q overlaps the output %q; give each its own path", stage.Name, sink.Path, other.Path)
+				}
+			}
+			earlier = append(earlier, sink)
+			for _, reader := range p.plan.Stages {
+				if input := paths.inputUnder(sink, reader.Sources); input != "" {
+					p.found.addf(line, "%s: the output %q overlaps %q, which %s reads; write somewhere else", stage.Name, sink.Path, input, reader.Name)
+				}
+			}
+		}
+	}
+}
+
+// realPaths resolves symbolic links, also in paths that do not exist yet.
+type realPaths map[string]string
+
+func (r realPaths) resolve(path string) string {
+	if resolved, ok := r[path]; ok {
+		return resolved
+	}
+	// A link that leads back to itself stops here.
+	r[path] = path
+	resolved := r.place(path)
+	if target, err := os.Readlink(resolved); err == nil {
+		if !filepath.IsAbs(target) {
+			target = filepath.Dir(resolved) + string(filepath.Separator) + target
+		}
+		resolved = r.resolve(target)
+	}
+	r[path] = resolved
+	return resolved
+}
+
+// place resolves all but the last element. It does not clean the path first,
+// since ".." after a link leaves the link's target.
+func (r realPaths) place(path string) string {
+	folder, name := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
+	switch {
+	case name == "" && path != "":
+		return filepath.Clean(path)
+	case folder == "":
+		folder, _ = os.Getwd()
+		if folder == "" {
+			return path
+		}
+	}
+	return filepath.Join(r.resolve(folder), name)
+}
+
+// aliases are the places that a path may stand for: the link and its target, and both readings of "..".
+func (r realPaths) aliases(path string) []string {
+	return slices.Compact([]string{r.place(path), r.resolve(path), r.resolve(filepath.Clean(path))})
+}
+
+// below returns path relative to folder, if it is the folder or lies inside it.
+func below(folder, path string) (string, bool) {
+	relative, err := filepath.Rel(folder, path)
+	return filepath.ToSlash(relative), err == nil && filepath.IsLocal(relative)
+}
+
+func (r realPaths) overlap(a, b string) bool {
+	for _, a := range r.aliases(a) {
+		for _, b := range r.aliases(b) {
+			_, inA := below(a, b)
+			if _, inB := below(b, a); inA || inB {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// inputUnder returns a pattern or file of the sources that the sink overlaps, or nothing.
+func (r realPaths) inputUnder(sink *stages.Sink, sources []*stages.Source) string {
+	for _, source := range sources {
+		for _, pattern := range source.Patterns {
+			if r.overlap(sink.Path, pattern) || r.matches(pattern, sink) {
+				return pattern
+			}
+		}
+		for _, file := range source.Files {
+			if r.overlap(sink.Path, file.Path) {
+				return file.Path
+			}
+		}
+	}
+	return ""
+}
+
+// matches says whether a glob would match one of the sink's files, or a folder above them.
+func (r realPaths) matches(glob string, sink *stages.Sink) bool {
+	base, pattern := doublestar.SplitPattern(filepath.ToSlash(glob))
+	for _, path := range r.aliases(sink.Path) {
+		if !sink.Single {
+			path = filepath.Join(path, "part-00000"+sink.Extension)
+		}
+		relative, inside := below(r.resolve(base), path)
+		for ; inside && relative != "."; relative = filepath.ToSlash(filepath.Dir(relative)) {
+			if doublestar.MatchUnvalidated(pattern, relative) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,150 @@
+package jobs
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	"lodepipe/internal/expression"
+	"lodepipe/internal/workers"
+	"lodepipe/stages"
+)
+
+// Plan checks the spec against its real inputs. It can be called again, and
+// starts afresh each time. Unless ctx ends, the error is Problems.
+//
+// A column may first appear late in a file, so a problem that could stem from a
+// sampled schema is only reported once thorough inspection confirms it.
+func (s *Spec) Plan(ctx context.Context, env stages.Env) (*Plan, error) {
+	p := &planning{spec: s, env: env, plan: &Plan{Name: s.name}, found: slices.Clone(s.found)}
+	for _, e := range s.entries {
+		p.add(ctx, e)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+	}
+	if p.schemaBlamed && !env.Thorough && p.plan.Sampled() {
+		env.Thorough = true
+		return s.Plan(ctx, env)
+	}
+	p.checkOverlaps()
+	if len(p.found) == 0 && !slices.ContainsFunc(p.plan.Stages, func(s *Stage) bool { return len(s.Sinks)+len(s.Require) > 0 }) {
+		p.found.addf(s.entries[len(s.entries)-1].line, "the job neither writes nor requires anything; add a stage such as `write: {path: out.parquet}`")
+	}
+	if len(p.found) > 0 {
+		return nil, s.report(p.found)
+	}
+	return p.plan, nil
+}
+
+// planning is one pass over a spec. Its stages line up with the spec's entries.
+type planning struct {
+	spec    *Spec
+	env     stages.Env
+	plan    *Plan
+	found   findings
+	sources []*stages.Source
+	// sound marks the stages that planned with no problem, whose outputs and counts are therefore complete.
+	sound []bool
+	// schemaBlamed says that some problem may depend on an input's columns.
+	schemaBlamed bool
+}
+
+func (p *planning) add(ctx context.Context, e *entry) {
+	stage := &Stage{Name: e.name}
+	sound := e.kind != nil && p.planStage(ctx, e, stage)
+	if e.require != nil {
+		p.compileRequire(e, stage, sound)
+	}
+	p.plan.Stages, p.sound = append(p.plan.Stages, stage), append(p.sound, sound)
+}
+
+// planStage goes as far as it can, and says whether all was well.
+func (p *planning) planStage(ctx context.Context, e *entry, stage *Stage) bool {
+	stage.Kind = e.kind.Name
+	options, description := e.kind.New(), describeKind(*e.kind)
+	d := decoder{found: &p.found, lines: map[string]int{}}
+	d.decode(description, e.options, reflect.ValueOf(options).Elem(), e.name)
+	stage.Options = description.canonical(reflect.ValueOf(options))
+
+	planner := &stages.Planner{Env: p.env, Refs: map[stages.Ref]*stages.Table{}}
+	ready := !d.incomplete
+	if e.kind.Source {
+		if e.from != nil {
+			p.found.addf(e.from.line, "%s: %s takes no input, so it cannot have `from`", e.name, e.kind.Name)
+		}
+		// A source with a wrong option has the wrong columns.
+		ready = !d.spoiled
+	} else {
+		stage.Input, stage.From = p.input(e)
+		planner.Input, ready = stage.Input, ready && stage.Input != nil
+	}
+	for _, ref := range d.refs {
+		table := p.resolve(ref)
+		planner.Refs[stages.Ref(ref.name.text)], ready = table, ready && table != nil
+		stage.Refs = append(stage.Refs, ref.name.text)
+	}
+	if !ready {
+		return false
+	}
+	if err := workers.Guard(func() error { options.Plan(ctx, planner); return nil }); err != nil {
+		planner.Problemf("", "%v", err)
+	}
+	stage.Planned = planner.Planned
+	p.claimSources(stage)
+	// With a default in place of a bad value, the stage is only planned for the sake of later ones.
+	if d.spoiled {
+		return false
+	}
+	for _, problem := range planner.Problems {
+		where := e.name
+		if problem.Option != "" {
+			where += "." + problem.Option
+		}
+		line, given := d.lines[where]
+		if !given {
+			line = e.options.line
+		}
+		p.found.addf(line, "%s: %s", where, problem.Message)
+		p.schemaBlamed = true
+	}
+	return len(planner.Problems) == 0
+}
+
+// claimSources gives a stage the sources that no earlier one has.
+func (p *planning) claimSources(stage *Stage) {
+	claim := func(table *stages.Table) {
+		if table.Source != nil && !slices.Contains(p.sources, table.Source) {
+			p.sources, stage.Sources = append(p.sources, table.Source), append(stage.Sources, table.Source)
+		}
+	}
+	for _, output := range stage.Outputs {
+		claim(output.Table)
+	}
+	for _, step := range stage.Steps {
+		for _, input := range step.Inputs {
+			claim(input.Table)
+		}
+	}
+}
+
+// compileRequire checks only the syntax for a stage whose counts are not known.
+func (p *planning) compileRequire(e *entry, stage *Stage, sound bool) {
+	where := e.name + ".require"
+	for _, item := range e.require.each() {
+		if !p.found.expect(item, scalar, where, `a condition such as "rows_out > 0"`) {
+			continue
+		}
+		var err error
+		if sound || len(stage.Counts) > 0 {
+			var condition *Condition
+			condition, err = expression.Compile(item.text, stage.ValueNames())
+			stage.Require = append(stage.Require, condition)
+		} else {
+			_, err = expression.Names(item.text)
+		}
+		if err != nil {
+			p.found.addf(item.line, "%s: %v", where, err)
+		}
+	}
+}

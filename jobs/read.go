@@ -1,0 +1,29 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"lodepipe/stages"
+)
+
+// Read plans a `read` stage on its own, for a command that looks at a file.
+// options are its further options, as text. The error is Problems.
+func Read(ctx context.Context, env stages.Env, path string, options map[string]string) (*Stage, error) {
+	kinds := Kinds()
+	e := &entry{name: "read", kind: &kinds[slices.Index(KindNames(kinds), "read")], options: &node{shape: mapping}}
+	give := func(name, value string) {
+		e.options.pairs = append(e.options.pairs, pair{&node{written: name}, &node{shape: scalar, text: value}})
+	}
+	give("path", path)
+	for name, value := range options {
+		give(name, value)
+	}
+	p := &planning{spec: &Spec{path: path, entries: []*entry{e}}, env: env, plan: &Plan{}}
+	p.add(ctx, e)
+	if len(p.found) > 0 {
+		return nil, errors.Join(ctx.Err(), p.spec.report(p.found))
+	}
+	return p.plan.Stages[0], nil
+}

@@ -1,0 +1,174 @@
+package jobs
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// maxSubstituted bounds variables that are built from one another.
+const maxSubstituted = 4 << 20
+
+// variables substitutes ${name} and ${env.NAME} into scalars.
+type variables struct {
+	found *findings
+	// values holds the declared variables and those that were set.
+	values map[string]*node
+	used   map[string]bool
+	// hidden maps text that came from the environment to how the spec wrote it.
+	hidden map[string]string
+	bytes  int
+}
+
+// substituteVariables rewrites the spec in place, and returns the text to hide.
+func substituteVariables(root *node, set map[string]string, found *findings) map[string]string {
+	v := variables{found: found, values: map[string]*node{}, used: map[string]bool{}, hidden: map[string]string{}}
+	for name, value := range set {
+		v.values[name] = &node{shape: scalar, text: value}
+	}
+	declared := root.get("vars")
+	if declared != nil {
+		v.declare(declared)
+	}
+	for _, p := range root.pairs {
+		if p.value != declared {
+			v.walk(p.value)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(set)) {
+		if !v.used[name] {
+			found.addf(0, "--set %s: %s", name, unknown("variable", name, slices.Sorted(maps.Keys(v.used))))
+		}
+	}
+	return v.hidden
+}
+
+// declare reads `vars`, in which a value can use the variables above it.
+func (v *variables) declare(vars *node) {
+	if vars.shape == scalar || vars.shape == list {
+		v.found.addf(vars.line, "vars: expected a map of names to values, but found %s", vars)
+	}
+	for _, p := range vars.pairs {
+		name := p.key.text
+		v.used[name] = true
+		switch {
+		case !isName(name):
+			v.found.addf(p.key.line, "vars: %q %s", name, nameRule)
+		case v.values[name] != nil:
+			continue
+		case p.value.shape == absent:
+			v.found.addf(p.key.line, "vars: %s has no value; give it one here, or with --set %s=VALUE", name, name)
+			p.value.shape = faulty
+		case p.value.shape == list || p.value.shape == mapping:
+			v.found.addf(p.key.line, "vars: %s must be a single value, but is %s", name, p.value)
+			p.value.shape = faulty
+		}
+		v.walk(p.value)
+		v.values[name] = p.value
+	}
+}
+
+func (v *variables) walk(n *node) {
+	if n.shape == scalar && strings.Contains(n.written, "${") {
+		v.substitute(n)
+	}
+	for _, item := range n.items {
+		v.walk(item)
+	}
+	for _, p := range n.pairs {
+		v.walk(p.key)
+		v.walk(p.value)
+	}
+}
+
+func (v *variables) substitute(n *node) {
+	var text strings.Builder
+	fromEnvironment := false
+	for rest := n.written; ; {
+		before, after, more := strings.Cut(rest, "${")
+		if literal, escaped := strings.CutSuffix(before, "$"); more && escaped {
+			text.WriteString(literal + "${")
+			rest = after
+			continue
+		}
+		text.WriteString(before)
+		if !more {
+			break
+		}
+		name, after, closed := strings.Cut(after, "}")
+		if !closed {
+			v.found.addf(n.line, "%q has a ${ with no }; write $${ for a literal ${", n.written)
+			n.shape = faulty
+			return
+		}
+		value, ok := v.lookUp(name, n.line)
+		if v.bytes += len(value); v.bytes > maxSubstituted {
+			v.found.addf(0, "the variables expand to more than %d MiB", maxSubstituted>>20)
+			n.shape = faulty
+			return
+		}
+		if !ok {
+			n.shape = faulty
+		}
+		fromEnvironment = fromEnvironment || v.hidden[value] != ""
+		text.WriteString(value)
+		rest = after
+	}
+	n.text = text.String()
+	if fromEnvironment {
+		v.hide(n.text, n.written)
+	}
+}
+
+func (v *variables) lookUp(name string, line int) (string, bool) {
+	if key, ok := strings.CutPrefix(name, "env."); ok {
+		value, set := os.LookupEnv(key)
+		if !set {
+			v.found.addf(line, "the environment variable %s is not set", key)
+		}
+		v.hide(value, "${"+name+"}")
+		return value, set
+	}
+	v.used[name] = true
+	value := v.values[name]
+	if value == nil {
+		v.found.addf(line, "%s (declare it under `vars`, pass --set %s=VALUE, or write ${env.%s} for the environment)",
+			unknown("variable", name, slices.Sorted(maps.Keys(v.values))), name, name)
+		return "", false
+	}
+	return value.text, value.shape == scalar
+}
+
+// hide records the forms in which a message may repeat a value.
+func (v *variables) hide(value, written string) {
+	quoted := strconv.Quote(value)
+	for _, form := range []string{value, quoted[1 : len(quoted)-1], filepath.Clean(value)} {
+		if strings.Trim(form, "./ ") != "" && v.hidden[form] == "" {
+			v.hidden[form] = written
+		}
+	}
+}
+
+// Redact puts ${env.NAME} back wherever text holds a value that the spec took
+// from the environment, since that is where secrets are kept.
+func (s *Spec) Redact(text string) string {
+	if len(s.hidden) == 0 {
+		return text
+	}
+	values := slices.SortedFunc(maps.Keys(s.hidden), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	for i, value := range values {
+		values[i] = regexp.QuoteMeta(strings.ToValidUTF8(value, "\uFFFD"))
+		// A value such as 2 or "en" is hidden as a word, but not inside int32 or "length".
+		if len(value) < 6 && isName(value) {
+			values[i] = `\b` + values[i] + `\b`
+		}
+	}
+	return regexp.MustCompile(strings.Join(values, "|")).ReplaceAllStringFunc(text, func(value string) string {
+		return cmp.Or(s.hidden[value], "${env}")
+	})
+}
