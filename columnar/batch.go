@@ -93,3 +93,9 @@ func values[T arrow.FixedWidthType](data arrow.ArrayData, buffer int) []T {
 	}
 	return arrow.GetData[T](data.Buffers()[buffer].Bytes())
 }
+
+// Values views a fixed-width column, whose type T must match.
+func Values[T arrow.FixedWidthType](batch arrow.Record, name string) []T {
+	data := Column(batch, name).Data()
+	return values[T](data, 1)[data.Offset():][:data.Len()]
+}

@@ -52,3 +52,8 @@ func NewStrings(offsets []int32, text []byte, valid Validity) arrow.Array {
 func NewList(offsets []int32, items arrow.Array, valid Validity) arrow.Array {
 	return valid.wrap(arrow.ListOf(items.DataType()), len(offsets)-1, []arrow.ArrayData{items.Data()}, arrow.GetBytes(offsets))
 }
+
+// Numbers wraps numbers that have no nulls.
+func Numbers[T number](values []T) arrow.Array {
+	return NewFixed(arrow.GetDataType[T](), values, Validity{})
+}

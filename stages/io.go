@@ -45,7 +45,7 @@ type Sink struct {
 	// PartBytes is the size at which a part is full.
 	PartBytes int64
 	Encoder   columnar.Encoder
-	// Overwrite allows replacing files that lodepipe did not write.
+	// Overwrite allows replacing a single file that lodepipe did not write.
 	Overwrite bool
 	// AllowEmpty allows replacing rows with none.
 	AllowEmpty bool

@@ -40,7 +40,8 @@ type Planned struct {
 	// Outputs are what later stages can take. The main one is named "".
 	Outputs []Named
 	Sinks   []*Sink
-	// Counts are the names that operators may count under.
+	// Counts are the names that operators may count under. One that names an
+	// output, such as "removed", is that output's rows, and the runner counts it.
 	Counts []string
 	// Notes tell the user what was resolved, such as a model's pooling.
 	Notes []string
@@ -76,11 +77,10 @@ func (p *Planner) Notef(format string, args ...any) {
 // Add plans a step and returns its output tables.
 func (p *Planner) Add(step Step) []*Table {
 	p.Steps = append(p.Steps, &step)
-	tables := make([]*Table, len(step.Outputs))
 	for i, output := range step.Outputs {
-		tables[i] = &Table{Schema: output.Schema, Step: &step, Port: i}
+		step.tables = append(step.tables, &Table{Schema: output.Schema, Step: &step, Port: i})
 	}
-	return tables
+	return step.tables
 }
 
 // Give makes a table an output of the stage. The main output is named "".
@@ -126,4 +126,17 @@ func (p *Planner) OutputName(output, usual string) string {
 		p.Problemf("output", "the input already has a column %q; set `output` to another name, or to %q to overwrite it", usual, usual)
 	}
 	return usual
+}
+
+// Columns is Column for a list of columns of any type. It returns the names of those found, each once.
+func (p *Planner) Columns(table *Table, option string, names []string) []string {
+	var found []string
+	for _, name := range names {
+		if field, ok := p.Column(table, option, name, Any); ok && slices.Contains(found, field.Name) {
+			p.Problemf(option, "column %q is listed twice", field.Name)
+		} else if ok {
+			found = append(found, field.Name)
+		}
+	}
+	return found
 }

@@ -32,7 +32,12 @@ type Step struct {
 	Cost Cost
 	// Open makes the operator of one task.
 	Open func(Task) (Operator, error)
+
+	tables []*Table
 }
+
+// Tables are the step's outputs, once it has been added to a plan.
+func (s *Step) Tables() []*Table { return s.tables }
 
 // Cost is about a minute's work: a task gets at most this much input.
 type Cost struct{ Rows, Bytes int64 }
@@ -97,7 +102,7 @@ type Batch struct {
 
 // Position locates a row of a table before the sizes of earlier shards are
 // known. Positions sort in row order, and rise by one within a shard. They
-// depend on how the input was split, so users see Task.Ordinal instead.
+// depend on how the input was split, so users see Ordinals instead.
 type Position int64
 
 const shardShift = 40
@@ -111,15 +116,21 @@ func (p Position) Shard() int { return int(p >> shardShift) }
 // Offset is the row's index in its shard.
 func (p Position) Offset() int64 { return int64(p) & (1<<shardShift - 1) }
 
+// Ordinals holds the number of rows before each shard of a table.
+type Ordinals []int64
+
+// Of counts the rows before a position.
+func (o Ordinals) Of(p Position) int64 { return o[p.Shard()] + p.Offset() }
+
 // Task is what the runner offers an operator.
 type Task interface {
 	// Emit hands a batch to an output. It may block, so it is never called from a pool seat.
 	Emit(output int, batch arrow.Record) error
 	// Side reads this task's share of a further input, from the start on every call.
 	Side(input int) columnar.Batches
-	// Ordinal counts the rows before a position of the first input. It serves
-	// steps with a side input that was computed from all of that table.
-	Ordinal(Position) int64
+	// Ordinals numbers the rows of a table that was computed whole before this
+	// task began: one that a routed or side input derives from.
+	Ordinals(*Table) Ordinals
 	// Pool runs an operator's own sub-batches.
 	Pool() *workers.Pool
 	// Count adds to a count that the stage declared. Any goroutine may call it.

@@ -1,9 +1,10 @@
 // Package storage is how lodepipe reaches files: ranged read, atomic put, list
-// and delete, and nothing that a bucket could not do.
+// and delete, which a bucket can do too, and two more for publishing to a disk.
 package storage
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 )
@@ -17,7 +18,15 @@ type Store interface {
 	List(ctx context.Context, path string) ([]Entry, error)
 	// Delete removes path and everything below it, if there is anything.
 	Delete(ctx context.Context, path string) error
+
+	// Swap durably puts a staged file or folder in the place of path. What was there may be left at staged.
+	Swap(ctx context.Context, staged, path string) error
+	// Lock claims path until unlock is called or the process dies, or returns ErrLocked.
+	Lock(ctx context.Context, path string) (unlock func(), err error)
 }
+
+// ErrLocked says that a living process holds a lock.
+var ErrLocked = errors.New("another run holds the lock")
 
 // Durability says what a committed file survives.
 type Durability bool

@@ -1,0 +1,22 @@
+package columnar
+
+import (
+	"path/filepath"
+	"strings"
+)
+
+var (
+	formats = map[string]string{
+		".parquet": "parquet", ".pq": "parquet", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "tsv",
+	}
+	compressions = map[string]string{".gz": "gzip", ".zst": "zstd", ".zstd": "zstd"}
+)
+
+// FormatOf returns the format and the compression that a file's name says. Either may be empty.
+func FormatOf(path string) (format, compression string) {
+	path = strings.ToLower(path)
+	if compression = compressions[filepath.Ext(path)]; compression != "" {
+		path = strings.TrimSuffix(path, filepath.Ext(path))
+	}
+	return formats[filepath.Ext(path)], compression
+}

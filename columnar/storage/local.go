@@ -1,0 +1,245 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"github.com/google/uuid"
+	"github.com/maruel/natural"
+)
+
+// Local is the machine's own file system.
+type Local struct{}
+
+type localFile struct {
+	*os.File
+	size int64
+}
+
+func (f localFile) Size() int64 { return f.size }
+
+// Open implements Store.
+func (Local) Open(_ context.Context, path string) (File, error) {
+	info, err := statRegular(path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return localFile{file, info.Size()}, nil
+}
+
+func statRegular(path string) (fs.FileInfo, error) {
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file; save a pipe's or device's data to a file first", path)
+	}
+	return info, err
+}
+
+// List implements Store. It follows symbolic links.
+func (Local) List(ctx context.Context, path string) ([]Entry, error) {
+	entries, err := list(ctx, path, nil)
+	slices.SortFunc(entries, func(a, b Entry) int { return Compare(a.Path, b.Path) })
+	return entries, err
+}
+
+// Compare orders paths naturally: part-2 comes before part-10.
+func Compare(a, b string) int {
+	if order := natural.Compare(a, b); order != 0 {
+		return order
+	}
+	return strings.Compare(a, b)
+}
+
+func list(ctx context.Context, path string, parents []fs.FileInfo) ([]Entry, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		return []Entry{{path, info.Size(), info.ModTime()}}, nil
+	}
+	if slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }) {
+		return nil, ctx.Err()
+	}
+	children, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	var entries []Entry
+	for _, child := range children {
+		name := filepath.Join(path, child.Name())
+		below, err := list(ctx, name, append(parents, info))
+		if errors.Is(err, fs.ErrNotExist) && child.Type() == fs.ModeSymlink {
+			// A broken link is listed, so that it fails only a reader that wants it.
+			below = []Entry{{Path: name}}
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		entries = append(entries, below...)
+	}
+	return entries, ctx.Err()
+}
+
+// Delete implements Store.
+func (Local) Delete(_ context.Context, path string) error { return os.RemoveAll(path) }
+
+type localWriter struct {
+	*os.File
+	path       string
+	durability Durability
+}
+
+// Create implements Store, by renaming a temporary file.
+func (Local) Create(_ context.Context, path string, durability Durability) (Writer, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path+".tmp-"+uuid.NewString()[:8], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	return &localWriter{file, path, durability}, nil
+}
+
+func (w *localWriter) Append(from File, offset, length int64) error {
+	var source io.Reader = io.NewSectionReader(from, offset, length)
+	if local, ok := from.(localFile); ok {
+		// Between two *os.File the copy stays in the kernel.
+		if _, err := local.Seek(offset, io.SeekStart); err != nil {
+			return err
+		}
+		source = local.File
+	}
+	_, err := io.CopyN(w.File, source, length)
+	if w.durability == Durable {
+		startWriteback(w.File)
+	}
+	return err
+}
+
+func (w *localWriter) Commit() error {
+	if w.durability == Durable {
+		if err := w.Sync(); err != nil {
+			return err
+		}
+	}
+	if err := w.Close(); err != nil {
+		return err
+	}
+	if err := os.Rename(w.Name(), w.path); err != nil || w.durability == Scratch {
+		return err
+	}
+	return syncFolder(filepath.Dir(w.path))
+}
+
+func (w *localWriter) Discard() {
+	_ = w.Close()
+	_ = os.Remove(w.Name())
+}
+
+// Swap implements Store. What replaces path gets its permissions, so a private output stays private.
+func (Local) Swap(_ context.Context, staged, path string) error {
+	old, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = os.Rename(staged, path)
+	case err != nil:
+	case old.IsDir():
+		if err = os.Chmod(staged, old.Mode()); err == nil {
+			err = swapFolders(staged, path)
+		}
+	case old.Mode().IsRegular():
+		if err = os.Chmod(staged, old.Mode()); err == nil {
+			err = os.Rename(staged, path)
+		}
+	default:
+		err = fmt.Errorf("%s is not a regular file or folder", path)
+	}
+	if err != nil {
+		return err
+	}
+	return syncFolder(filepath.Dir(path))
+}
+
+func swapFolders(staged, path string) error {
+	if exchange(staged, path) == nil {
+		return nil
+	}
+	// Where the file system cannot exchange, path is absent for an instant.
+	aside := staged + "-old"
+	if err := os.RemoveAll(aside); err != nil {
+		return err
+	}
+	if err := os.Rename(path, aside); err != nil {
+		return err
+	}
+	if err := os.Rename(staged, path); err != nil {
+		return errors.Join(err, os.Rename(aside, path))
+	}
+	return os.Rename(aside, staged)
+}
+
+// Lock implements Store with an advisory lock on a file that unlock removes.
+func (Local) Lock(_ context.Context, path string) (func(), error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	lock := flock.New(path, flock.SetPermissions(0o666))
+	if held, err := lock.TryLock(); err != nil {
+		return nil, err
+	} else if !held {
+		return nil, ErrLocked
+	}
+	// The last holder may have removed the file between our opening and locking it.
+	locked, err := lock.Stat()
+	if current, statErr := os.Stat(path); err != nil || statErr != nil || !os.SameFile(locked, current) {
+		_ = lock.Unlock()
+		return nil, ErrLocked
+	}
+	return func() {
+		_ = os.Remove(path)
+		_ = lock.Unlock()
+	}, nil
+}
+
+func syncFolder(path string) error {
+	if runtime.GOOS == "windows" {
+		return nil // it cannot sync a folder
+	}
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+// RealPath makes a path absolute and resolves its symbolic links, as far as it exists.
+func RealPath(path string) (string, error) {
+	resolved, err := filepath.EvalSymlinks(path)
+	if parent, name := filepath.Split(strings.TrimRight(path, `/`+string(filepath.Separator))); errors.Is(err, fs.ErrNotExist) && name != "" {
+		resolved, err = RealPath(cmp.Or(parent, "."))
+		return filepath.Join(resolved, name), err
+	}
+	if err != nil || filepath.IsAbs(resolved) {
+		return resolved, err
+	}
+	here, err := os.Getwd()
+	if err == nil {
+		here, err = filepath.EvalSymlinks(here)
+	}
+	return filepath.Join(here, resolved), err
+}

@@ -1,0 +1,193 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"lodepipe/columnar/storage"
+	"lodepipe/jobs"
+	"lodepipe/stages"
+)
+
+const (
+	recordFormat = 1
+	// folderRecord starts with an underscore, so dataset readers pass over it.
+	folderRecord = "_lodepipe.json"
+)
+
+// desktopFiles appear in any folder that someone has looked at.
+var desktopFiles = []string{".DS_Store", "Thumbs.db", "desktop.ini"}
+
+// outputRecord says which files lodepipe wrote. It lies in an output folder, or beside a single file.
+type outputRecord struct {
+	Format  int          `json:"format"`
+	Version string       `json:"lodepipe"`
+	Job     string       `json:"job"`
+	Files   []outputFile `json:"files"`
+	// Replaces is a single file's predecessor, which stays if a crash follows the writing of the record.
+	Replaces []outputFile `json:"replaces,omitempty"`
+}
+
+type outputFile struct {
+	Name string `json:"name"`
+	Rows int64  `json:"rows"`
+	Size int64  `json:"size"`
+	Mark string `json:"mark"`
+}
+
+// output is the place where a sink is published.
+type output struct {
+	*stages.Sink
+	stage string
+	store storage.Store
+	// path is absolute and has no symbolic links. staging is a hidden folder beside it.
+	path, staging string
+	record        outputRecord
+}
+
+func findOutputs(plan *jobs.Plan, store storage.Store) ([]*output, error) {
+	var outputs []*output
+	for _, stage := range plan.Stages {
+		for _, planned := range stage.Sinks {
+			path, err := storage.RealPath(planned.Path)
+			if err != nil {
+				return nil, err
+			}
+			o := &output{Sink: planned, stage: stage.Name, store: store, path: path}
+			o.staging = o.beside("-new")
+			outputs = append(outputs, o)
+		}
+	}
+	return outputs, nil
+}
+
+func (o *output) beside(suffix string) string {
+	return filepath.Join(filepath.Dir(o.path), "."+filepath.Base(o.path)+".lodepipe"+suffix)
+}
+
+func (o *output) recordPath() string {
+	if o.Single {
+		return o.beside(".json")
+	}
+	return filepath.Join(o.path, folderRecord)
+}
+
+// claim locks the output for this run, and refuses before any work what could not be published.
+func (o *output) claim(ctx context.Context) (release func(), err error) {
+	unlock, err := o.store.Lock(ctx, o.beside("-lock"))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s: %w", o.stage, o.Path, err)
+	}
+	release = func() {
+		// The next run deletes what this leaves.
+		_ = o.store.Delete(context.WithoutCancel(ctx), o.staging)
+		unlock()
+	}
+	if _, err = o.inspect(ctx); err == nil {
+		err = o.store.Delete(ctx, o.staging)
+	}
+	if err != nil {
+		release()
+		return nil, fmt.Errorf("%s: %w", o.stage, err)
+	}
+	return release, nil
+}
+
+// inspect returns the files that publishing would replace, or says why it may not.
+func (o *output) inspect(ctx context.Context) ([]outputFile, error) {
+	entries, err := o.store.List(ctx, o.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	switch isFile := len(entries) == 1 && entries[0].Path == o.path; {
+	case o.Single && !isFile:
+		return nil, fmt.Errorf("%s is a folder, but its extension asks for one file; choose another path", o.Path)
+	case !o.Single && isFile:
+		return nil, fmt.Errorf("%s is a file, but a path without a format's extension is a folder of parts; choose another path", o.Path)
+	}
+	record, err := o.readRecord(ctx)
+	if err != nil {
+		return nil, err
+	}
+	known := map[string][]outputFile{}
+	for _, file := range slices.Concat(record.Files, record.Replaces) {
+		known[file.Mark] = append(known[file.Mark], file)
+	}
+	var files []outputFile
+	for _, entry := range entries {
+		if !o.Single && (entry.Path == o.recordPath() || slices.Contains(desktopFiles, filepath.Base(entry.Path))) {
+			continue
+		}
+		_, mark, err := mark(ctx, o.store, entry.Path)
+		if err != nil {
+			return nil, err
+		}
+		at := slices.IndexFunc(known[mark], func(f outputFile) bool { return o.Single || filepath.Join(o.path, f.Name) == entry.Path })
+		switch {
+		case at >= 0:
+			files = append(files, known[mark][at])
+		case !o.Single:
+			return nil, fmt.Errorf("the folder %s holds %s, which lodepipe did not write or which has been edited; move that file or choose another path", o.Path, entry.Path)
+		case !o.Overwrite:
+			return nil, fmt.Errorf("%s exists, and lodepipe did not write it or it has been edited; move it, choose another path or set `overwrite: true`", o.Path)
+		}
+	}
+	return files, nil
+}
+
+func (o *output) readRecord(ctx context.Context) (record outputRecord, err error) {
+	data, err := storage.ReadAll(ctx, o.store, o.recordPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return record, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &record)
+	}
+	if err == nil && record.Format > recordFormat {
+		err = fmt.Errorf("it has format %d, from lodepipe %s; upgrade to replace this output", record.Format, record.Version)
+	}
+	if err != nil {
+		return record, fmt.Errorf("%s: %w", o.recordPath(), err)
+	}
+	return record, nil
+}
+
+// swap puts the staged output in place. Its record is durable first.
+func (o *output) swap(ctx context.Context) error {
+	staged, recordPath := o.staging, filepath.Join(o.staging, folderRecord)
+	if o.Single {
+		staged, recordPath = filepath.Join(o.staging, o.record.Files[0].Name), o.recordPath()
+		o.record.Files[0].Name = filepath.Base(o.path)
+	}
+	data, err := json.MarshalIndent(o.record, "", "  ")
+	if err == nil {
+		err = storage.Put(ctx, o.store, recordPath, data, storage.Durable)
+	}
+	if err != nil {
+		return err
+	}
+	return o.store.Swap(ctx, staged, o.path)
+}
+
+// mark recognizes a file by its size and both its ends. Unlike a time, that survives a copy.
+func mark(ctx context.Context, store storage.Store, path string) (size int64, mark string, err error) {
+	file, err := store.Open(ctx, path)
+	if err != nil {
+		return 0, "", err
+	}
+	defer file.Close()
+	size = file.Size()
+	end, hash := min(size, 64<<10), xxh3.NewSeed(uint64(size))
+	_, err = io.Copy(hash, io.MultiReader(io.NewSectionReader(file, 0, end), io.NewSectionReader(file, size-end, end)))
+	return size, fmt.Sprintf("%016x", hash.Sum64()), err
+}

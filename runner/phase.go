@@ -1,0 +1,183 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"lodepipe/internal/workers"
+	"lodepipe/stages"
+)
+
+// taskMemory is roughly what one task holds in queues and buffers.
+const taskMemory = 192 << 20
+
+// phase is steps that are fused: rows stream through all of them in each task.
+//
+// Its rows come from a source, a union's members, or head's first input. With
+// both source and head, the source is read again for head.
+type phase struct {
+	source      *stages.Source
+	sourceStage string
+	union       []*spill
+	head        *step
+
+	key    string
+	stages []string
+	tables []*table
+	after  []*phase
+
+	// manifests has an entry for each task, which is nil until it is done.
+	manifests []*manifest
+	resumed   int
+	elapsed   time.Duration
+}
+
+// include records that a stage does work in the phase that key identifies.
+func (p *phase) include(stage, key string) {
+	if p.key = digest(p.key, key); !slices.Contains(p.stages, stage) {
+		p.stages = append(p.stages, stage)
+	}
+}
+
+// follows reports whether p is other, or must wait for it.
+func (p *phase) follows(other *phase) bool {
+	seen := map[*phase]bool{}
+	var reaches func(*phase) bool
+	reaches = func(p *phase) bool {
+		if seen[p] {
+			return false
+		}
+		seen[p] = true
+		return p == other || slices.ContainsFunc(p.after, reaches)
+	}
+	return reaches(p)
+}
+
+// ordinals has the rows before each shard, and then the total, as far as tasks are done.
+func (t *table) ordinals() stages.Ordinals {
+	starts := stages.Ordinals{0}
+	for _, m := range t.phase.manifests {
+		if m == nil {
+			break
+		}
+		starts = append(starts, starts[len(starts)-1]+m.Rows[t.key])
+	}
+	return starts
+}
+
+func (t *table) rows() int64 {
+	starts := t.ordinals()
+	return starts[len(starts)-1]
+}
+
+// concurrency is the number of tasks that run at once.
+func (r *run) concurrency() int { return int(max(1, min(int64(r.pool.Size()), r.Memory/taskMemory))) }
+
+func (r *run) runPhases(ctx context.Context) error {
+	if err := r.dropStaleWork(ctx); err != nil {
+		return err
+	}
+	for i, p := range r.phases {
+		started := time.Now()
+		shares := r.shares(p)
+		meter := r.startMeter(i, shares)
+		err := r.runTasks(ctx, p, shares, meter)
+		meter.stop()
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		// A file that changed explains any other failure too.
+		if changed := r.checkUnchanged(ctx, p.source); changed != nil {
+			return changed
+		}
+		if err != nil {
+			return err
+		}
+		p.elapsed = time.Since(started)
+	}
+	r.summarize()
+	return nil
+}
+
+// runTasks starts the tasks in order. A failure cancels only later ones, so
+// the error that comes back is the first in row order, and its row can be counted.
+func (r *run) runTasks(ctx context.Context, p *phase, shares []share, meter *meter) error {
+	p.manifests = make([]*manifest, len(shares))
+	var (
+		mu      sync.Mutex
+		cancels = map[int]context.CancelFunc{}
+		failed  = len(shares)
+	)
+	err := workers.New(r.concurrency()).Each(ctx, len(shares), func(_, i int) error {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		mu.Lock()
+		if cancels[i] = cancel; i > failed {
+			cancel()
+		}
+		mu.Unlock()
+		m, resumed, err := r.runTask(ctx, p, i, shares[i], meter)
+		mu.Lock()
+		defer mu.Unlock()
+		delete(cancels, i)
+		if err != nil {
+			failed = min(failed, i)
+			for later, cancel := range cancels {
+				if later > i {
+					cancel()
+				}
+			}
+			return err
+		}
+		if p.manifests[i] = m; resumed {
+			p.resumed++
+		}
+		meter.finish(i, m.Fed, resumed)
+		return nil
+	})
+	var failure *stageError
+	var blame *stages.RowError
+	if errors.As(err, &failure) && errors.As(err, &blame) {
+		if starts := r.tables[blame.Table].ordinals(); blame.At.Shard() < len(starts) {
+			return fmt.Errorf("%s: row %d: %w", failure.stage, starts.Of(blame.At)+1, failure.err)
+		}
+	}
+	return err
+}
+
+func (r *run) checkUnchanged(ctx context.Context, source *stages.Source) error {
+	if source == nil {
+		return nil
+	}
+	for _, before := range source.Files {
+		now, err := r.Store.List(ctx, before.Path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if len(now) != 1 || now[0].Size != before.Size || !now[0].Modified.Equal(before.Modified) {
+			return fmt.Errorf("%s changed during the run; run the job again once the file is complete", before.Path)
+		}
+	}
+	return nil
+}
+
+// dropStaleWork deletes what earlier runs left for phases that the job no longer has.
+func (r *run) dropStaleWork(ctx context.Context) error {
+	entries, err := r.Store.List(ctx, r.work)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		key := filepath.Base(filepath.Dir(entry.Path))
+		if err == nil && !slices.ContainsFunc(r.phases, func(p *phase) bool { return p.key == key }) {
+			err = r.Store.Delete(ctx, entry.Path)
+		}
+	}
+	return err
+}

@@ -1,0 +1,150 @@
+// Package runner executes a planned job. It alone partitions, sorts, spills
+// and commits.
+//
+// Steps are fused into phases, and a phase runs as one task per shard. A task
+// writes private files and then a manifest, under a key that hashes all that
+// shapes its result, so resuming is running the tasks that have no manifest.
+// Outputs are published only after every phase and every `require` has passed.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"lodepipe/columnar"
+	"lodepipe/columnar/storage"
+	"lodepipe/internal/workers"
+	"lodepipe/jobs"
+	"lodepipe/stages"
+)
+
+// Settings say how to run a job. None of them changes its rows.
+type Settings struct {
+	Workers int
+	// Memory is the budget in bytes.
+	Memory int64
+	// WorkDir gets a folder of scratch files for each job. The default is .lodepipe.
+	WorkDir string
+	Store   storage.Store
+	// Version identifies this build. Work that another build left is not resumed.
+	Version string
+	// Log and Progress may be nil. Progress is called several times a second, from one goroutine at a time.
+	Log      func(line string)
+	Progress func(Progress)
+}
+
+const defaultWorkDir = ".lodepipe"
+
+// UnmetError says that a `require` was not met, so nothing was published.
+type UnmetError struct{ Err error }
+
+func (e *UnmetError) Error() string { return e.Err.Error() }
+func (e *UnmetError) Unwrap() error { return e.Err }
+
+// Run plans a job, runs it and publishes its outputs. A bad spec gives
+// jobs.Problems. An *UnmetError comes with a summary.
+func Run(ctx context.Context, spec *jobs.Spec, settings Settings) (*Summary, error) {
+	if settings.Log == nil {
+		settings.Log = func(string) {}
+	}
+	started := time.Now()
+	env := stages.Env{Store: settings.Store, Pool: workers.New(settings.Workers), Log: settings.Log}
+	for {
+		plan, err := spec.Plan(ctx, env)
+		if err != nil {
+			return nil, err
+		}
+		summary, err := Execute(ctx, plan, env.Pool, settings)
+		if errors.Is(err, columnar.ErrDrift) && !env.Thorough {
+			settings.Log("an input's columns change after its first rows; reading all of it for the schema")
+			env.Thorough = true
+			continue
+		}
+		if summary != nil {
+			summary.Elapsed = time.Since(started)
+		}
+		return summary, err
+	}
+}
+
+// run is the state of one execution.
+type run struct {
+	Settings
+	*graph
+	plan *jobs.Plan
+	pool *workers.Pool
+	// work is this job's own scratch folder.
+	work    string
+	summary *Summary
+}
+
+// Execute is Run for a job that is already planned, on the pool that planned it.
+func Execute(ctx context.Context, plan *jobs.Plan, pool *workers.Pool, settings Settings) (*Summary, error) {
+	r := &run{Settings: settings, plan: plan, pool: pool}
+	outputs, err := findOutputs(plan, settings.Store)
+	if err != nil {
+		return nil, err
+	}
+	identity := []any{plan.Name}
+	for _, output := range outputs {
+		release, err := output.claim(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+		identity = append(identity, output.path)
+	}
+	r.work = filepath.Join(cmp.Or(r.WorkDir, defaultWorkDir), "job-"+digest(identity...)[:16])
+	if r.WorkDir == "" {
+		defer os.Remove(defaultWorkDir) //nolint:errcheck // it stays while it holds work
+	}
+	unlock, err := r.Store.Lock(ctx, r.work+".lock")
+	if err != nil {
+		return nil, fmt.Errorf("work folder %s: %w", r.work, err)
+	}
+	defer unlock()
+
+	prepared := map[*jobs.Stage]string{}
+	for _, stage := range plan.Stages {
+		if stage.Close != nil {
+			defer stage.Close()
+		}
+		if stage.Prepare != nil {
+			if prepared[stage], err = stage.Prepare(ctx); err != nil {
+				return nil, fmt.Errorf("%s: %w", stage.Name, err)
+			}
+		}
+	}
+	r.graph = compile(plan, prepared, r.Version)
+	if err := r.runPhases(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.checkRequirements(); err != nil {
+		return r.summary, err
+	}
+	if err := r.publish(ctx, outputs); err != nil {
+		return nil, err
+	}
+	return r.summary, r.Store.Delete(ctx, r.work)
+}
+
+func (r *run) checkRequirements() error {
+	var missed []error
+	for i, stage := range r.plan.Stages {
+		result := r.summary.Stages[i]
+		for _, condition := range stage.Require {
+			if err := condition.Check(stage.Values(result.RowsIn, result.RowsOut, result.Counts)); err != nil {
+				missed = append(missed, fmt.Errorf("%s: %w", stage.Name, err))
+			}
+		}
+	}
+	if len(missed) > 0 {
+		return &UnmetError{errors.Join(missed...)}
+	}
+	return nil
+}

@@ -1,0 +1,206 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"math/bits"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"lodepipe/columnar"
+	"lodepipe/columnar/storage"
+	"lodepipe/stages"
+)
+
+// dealBytes of rows are gathered before they are dealt, so that blocks are not tiny.
+const dealBytes = 16 << 20
+
+// gathered is batches that wait until there are enough of them.
+type gathered struct {
+	batches []arrow.Record
+	bytes   int64
+}
+
+// add reports whether there are now at least limit bytes.
+func (g *gathered) add(batch arrow.Record, limit int64) bool {
+	g.batches, g.bytes = append(g.batches, batch), g.bytes+columnar.Size(batch)+batch.NumRows()
+	return g.bytes >= limit
+}
+
+func (g *gathered) drain() []arrow.Record {
+	batches := g.batches
+	*g = gathered{}
+	return batches
+}
+
+// fileOperator is the part of an operator that writes one of a task's files.
+type fileOperator struct {
+	task    *task
+	name    string
+	writer  *taskWriter
+	pending gathered
+}
+
+// open creates the file when it is first needed.
+func (f *fileOperator) open(ctx context.Context) (err error) {
+	if f.writer == nil {
+		f.writer, err = newTaskWriter(ctx, f.task.Store, f.task.manifest.path(f.name))
+	}
+	return err
+}
+
+func (f *fileOperator) commit() error {
+	if f.writer == nil {
+		return nil
+	}
+	err := f.writer.commit()
+	f.task.record(func(m *manifest) { m.Files[f.name] = f.writer.taskFile })
+	return err
+}
+
+func (f *fileOperator) Close() {
+	if f.writer != nil {
+		f.writer.file.Discard()
+	}
+}
+
+// spillWriter writes a task's shard of a spill.
+type spillWriter struct {
+	fileOperator
+	spill *spill
+}
+
+func (w *spillWriter) Push(ctx context.Context, batch stages.Batch) error {
+	limit := int64(dealBytes)
+	if w.spill.route == nil {
+		limit = columnar.BatchBytes / 4
+	}
+	if w.pending.add(columnar.Project(batch.Record, w.spill.schema), limit) {
+		return w.write(ctx)
+	}
+	return nil
+}
+
+func (w *spillWriter) Flush(ctx context.Context) error {
+	if err := w.write(ctx); err != nil || w.writer == nil {
+		return err
+	}
+	slices.SortStableFunc(w.writer.Blocks, func(a, b block) int { return cmp.Compare(a.Part, b.Part) })
+	return w.commit()
+}
+
+func (w *spillWriter) write(ctx context.Context) error {
+	if len(w.pending.batches) == 0 {
+		return nil
+	}
+	batch, err := columnar.Concat(w.pending.drain())
+	if err == nil {
+		err = w.open(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if w.spill.route == nil {
+		return w.writer.writeBlock(0, batch)
+	}
+	for part, rows := range w.spill.deal(batch) {
+		if err := w.writer.writeRows(part, batch, rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deal returns each part's rows.
+func (s *spill) deal(batch arrow.Record) [][]int32 {
+	var parts []uint64
+	switch route := s.route.(type) {
+	case stages.ByKey:
+		parts = columnar.HashRows(batch, route.Columns)
+		for i, hash := range parts {
+			parts[i], _ = bits.Mul64(hash, uint64(s.parts))
+		}
+	case stages.ByPosition:
+		parts = make([]uint64, batch.NumRows())
+		for i, at := range columnar.Column(batch, route.Column).(*array.Int64).Int64Values() {
+			parts[i] = uint64(stages.Position(at).Shard())
+		}
+	}
+	counts := make([]int, slices.Max(parts)+1)
+	for _, part := range parts {
+		counts[part]++
+	}
+	dealt, free := make([][]int32, len(counts)), make([]int32, len(parts))
+	for part, count := range counts {
+		dealt[part], free = free[:0:count], free[count:]
+	}
+	for row, part := range parts {
+		dealt[part] = append(dealt[part], int32(row))
+	}
+	return dealt
+}
+
+// writeRows writes some of a batch's rows, in blocks of a batch's usual size.
+func (w *taskWriter) writeRows(part int, batch arrow.Record, rows []int32) error {
+	for some := range takeBatches(batch, rows, columnar.BatchBytes) {
+		if err := w.writeBlock(part, some); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// takeBatches takes rows in batches of about this many bytes.
+func takeBatches(batch arrow.Record, rows []int32, bytes int64) iter.Seq[arrow.Record] {
+	return func(yield func(arrow.Record) bool) {
+		step := max(1, min(columnar.BatchRows, bytes*batch.NumRows()/(columnar.Size(batch)+1)))
+		for some := range slices.Chunk(rows, int(step)) {
+			if !yield(columnar.Take(batch, some)) {
+				return
+			}
+		}
+	}
+}
+
+func (w *taskWriter) writeBlock(part int, batch arrow.Record) error {
+	offset := w.Size
+	err := columnar.WriteBlock(w, batch)
+	w.Blocks = append(w.Blocks, block{part, offset, w.Size - offset, batch.NumRows()})
+	return err
+}
+
+// readSpans streams spans of a spill.
+func readSpans(ctx context.Context, store storage.Store, schema *arrow.Schema, spans []span) iter.Seq2[stages.Batch, error] {
+	return func(yield func(stages.Batch, error) bool) {
+		for _, s := range spans {
+			batch, err := s.read(ctx, store, schema)
+			if !yield(stages.Batch{Record: batch, Start: s.at}, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (s span) read(ctx context.Context, store storage.Store, schema *arrow.Schema) (arrow.Record, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	file, err := store.Open(ctx, s.file)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data := make([]byte, s.block.Length)
+	var batch arrow.Record
+	if _, err = file.ReadAt(data, s.block.Offset); err == nil {
+		batch, err = columnar.ReadBlock(data, schema)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("scratch file %s: %w", s.file, err)
+	}
+	return batch.NewSlice(s.start, s.end), nil
+}

@@ -1,0 +1,285 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"path/filepath"
+
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"golang.org/x/sync/errgroup"
+
+	"lodepipe/columnar"
+	"lodepipe/internal/workers"
+	"lodepipe/stages"
+)
+
+// queueLength is the number of batches that wait in front of an operator.
+const queueLength = 2
+
+// task streams one share through a phase. Each operator has a goroutine and a
+// bounded queue; together they form a tree, so none can wait for itself.
+type task struct {
+	*run
+	index int
+	ctx   context.Context
+	group *errgroup.Group
+	// done is the number of fed rows that are finished.
+	done  *atomic.Int64
+	sorts atomic.Int64
+
+	mu       sync.Mutex
+	manifest *manifest
+}
+
+// stageError names the stage that failed.
+type stageError struct {
+	stage string
+	err   error
+}
+
+func (e *stageError) Error() string { return e.stage + ": " + e.err.Error() }
+func (e *stageError) Unwrap() error { return e.err }
+
+// runTask returns the task's manifest, running it unless an earlier run did.
+func (r *run) runTask(ctx context.Context, p *phase, index int, share share, meter *meter) (m *manifest, resumed bool, err error) {
+	prefix := filepath.Join(r.work, p.key, strconv.Itoa(index))
+	if m, err = loadManifest(ctx, r.Store, prefix); m != nil || err != nil {
+		return m, true, err
+	}
+	m = &manifest{
+		prefix: prefix, Rows: map[string]int64{}, Files: map[string]taskFile{},
+		Counts: map[string]map[string]int64{}, Busy: map[string]time.Duration{},
+	}
+	t := &task{run: r, index: index, done: &meter.rows[index], manifest: m}
+	t.group, t.ctx = errgroup.WithContext(ctx)
+	t.feed(p, share)
+	if err := t.group.Wait(); err != nil {
+		return nil, false, err
+	}
+	return m, false, m.commit(ctx, r.Store)
+}
+
+func (t *task) record(change func(*manifest)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change(t.manifest)
+}
+
+// feed starts the phase's operators and pours the share into them.
+func (t *task) feed(p *phase, share share) {
+	var outlets []*outlet
+	var needs []string
+	stage := p.sourceStage
+	if p.head != nil {
+		outlets, needs = []*outlet{{queues: []chan stages.Batch{t.startStep(p.head)}}}, p.head.needs
+		stage = cmp.Or(stage, p.head.stage)
+	} else {
+		for _, root := range p.tables {
+			if root.Step == nil {
+				outlets = append(outlets, t.startTable(root))
+			}
+		}
+		needs = p.tables[0].needs()
+	}
+	w := &worker{task: t, stage: stage, outlets: outlets}
+	w.start(func() error {
+		count := func(batch arrow.Record) {
+			if t.manifest.Fed += batch.NumRows(); p.head == nil || p.head.Cost == (stages.Cost{}) {
+				t.done.Add(batch.NumRows())
+			}
+		}
+		if share.shard != nil {
+			return share.shard.Scan(t.ctx, t.pool, needs, func(output int, batch arrow.Record) error {
+				if output == 0 {
+					count(batch)
+				} else if output >= len(outlets) {
+					return nil
+				}
+				return w.Emit(output, batch)
+			})
+		}
+		var order []columnar.SortKey
+		if p.head != nil {
+			order = p.head.Inputs[0].Order
+		}
+		for batch, err := range t.read(share.spill, share.spans, order) {
+			if err != nil {
+				return err
+			}
+			if count(batch.Record); p.head != nil {
+				err = w.send(outlets[0], batch)
+			} else {
+				err = w.Emit(0, columnar.Project(batch.Record, columnar.SelectFields(p.tables[0].Schema, needs)))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (t *task) read(s *spill, spans []span, order []columnar.SortKey) iter.Seq2[stages.Batch, error] {
+	batches := readSpans(t.ctx, t.Store, s.schema, spans)
+	if order == nil {
+		return batches
+	}
+	// Sorting holds its rows twice, and their keys.
+	budget := min(t.Memory/int64(t.concurrency())/8, 1<<30)
+	path := t.manifest.path(fmt.Sprint("sort", t.sorts.Add(1)))
+	return sorter{t.Store, s.schema, order, budget, path}.sorted(t.ctx, batches)
+}
+
+// outlet carries one table's rows to the queues of its readers.
+type outlet struct {
+	// table is nil where the rows were counted in an earlier phase.
+	table  *table
+	queues []chan stages.Batch
+	rows   int64
+}
+
+func (t *task) startTable(table *table) *outlet {
+	o := &outlet{table: table}
+	for _, s := range table.steps {
+		o.queues = append(o.queues, t.startStep(s))
+	}
+	for _, s := range table.spills {
+		w := &worker{task: t, stage: table.stage}
+		o.queues = append(o.queues, w.operate(func(stages.Task) (stages.Operator, error) {
+			return &spillWriter{fileOperator{task: t, name: s.name}, s}, nil
+		}))
+	}
+	for _, s := range table.sinks {
+		w := &worker{task: t, stage: s.stage}
+		o.queues = append(o.queues, w.operate(func(stages.Task) (stages.Operator, error) {
+			return &sinkWriter{fileOperator{task: t, name: s.name}, s, w}, nil
+		}))
+	}
+	return o
+}
+
+func (t *task) startStep(s *step) chan stages.Batch {
+	w := &worker{task: t, stage: s.stage, step: s}
+	for _, output := range s.outputs {
+		w.outlets = append(w.outlets, t.startTable(output))
+	}
+	return w.operate(s.Open)
+}
+
+// worker is one goroutine of a task, and the stages.Task of its operator.
+type worker struct {
+	*task
+	stage   string
+	step    *step
+	outlets []*outlet
+	// idle is the time spent waiting for queues.
+	idle time.Duration
+}
+
+// start runs work, and ends the worker's outlets only if it succeeds, so that a failed task flushes nothing.
+func (w *worker) start(work func() error) {
+	w.group.Go(func() error {
+		started := time.Now()
+		if err := workers.Guard(work); err != nil {
+			var blame *stages.RowError
+			if errors.As(err, &blame) && blame.Table == nil {
+				blame.Table = w.step.Inputs[0].Table
+			}
+			return &stageError{w.stage, err}
+		}
+		w.record(func(m *manifest) {
+			m.Busy[w.stage] += time.Since(started) - w.idle
+			for _, o := range w.outlets {
+				if o.table != nil {
+					m.Rows[o.table.key] = o.rows
+				}
+			}
+		})
+		for _, o := range w.outlets {
+			for _, queue := range o.queues {
+				close(queue)
+			}
+		}
+		return nil
+	})
+}
+
+// operate starts an operator and returns its queue.
+func (w *worker) operate(open func(stages.Task) (stages.Operator, error)) chan stages.Batch {
+	queue := make(chan stages.Batch, queueLength)
+	w.start(func() error {
+		operator, err := open(w)
+		if err != nil {
+			return err
+		}
+		defer operator.Close()
+		for {
+			waiting := time.Now()
+			select {
+			case <-w.ctx.Done():
+				return w.ctx.Err()
+			case batch, more := <-queue:
+				if w.idle += time.Since(waiting); !more {
+					return operator.Flush(w.ctx)
+				}
+				if err := operator.Push(w.ctx, batch); err != nil {
+					return err
+				}
+			}
+		}
+	})
+	return queue
+}
+
+func (w *worker) send(o *outlet, batch stages.Batch) error {
+	if batch.NumRows() == 0 {
+		return nil
+	}
+	waiting := time.Now()
+	for _, queue := range o.queues {
+		select {
+		case queue <- batch:
+		case <-w.ctx.Done():
+		}
+	}
+	w.idle += time.Since(waiting)
+	o.rows += batch.NumRows()
+	return w.ctx.Err()
+}
+
+func (w *worker) Emit(output int, batch arrow.Record) error {
+	o := w.outlets[output]
+	return w.send(o, stages.Batch{Record: batch, Start: stages.ShardStart(w.index) + stages.Position(o.rows)})
+}
+
+func (w *worker) Side(input int) columnar.Batches {
+	s, planned := w.step.spills[input], w.step.Inputs[input]
+	return func(yield func(arrow.Record, error) bool) {
+		for batch, err := range w.read(s, s.spans(planned.Route, w.index), planned.Order) {
+			if !yield(batch.Record, err) {
+				return
+			}
+		}
+	}
+}
+
+func (w *worker) Ordinals(table *stages.Table) stages.Ordinals { return w.tables[table].ordinals() }
+func (w *worker) Pool() *workers.Pool                          { return w.pool }
+func (w *worker) Progress(rows int64)                          { w.done.Add(rows) }
+
+func (w *worker) Count(name string, n int64) {
+	w.record(func(m *manifest) {
+		if m.Counts[w.stage] == nil {
+			m.Counts[w.stage] = map[string]int64{}
+		}
+		m.Counts[w.stage][name] += n
+	})
+}

@@ -1,0 +1,170 @@
+// Package repeats plans the search for rows whose key an earlier row has: the
+// core of exact deduplication, and of checking that ids are unique.
+//
+// Keys are compared by their 128-bit XXH3 hash. Among a billion distinct keys
+// the chance of any collision is about 1e-21.
+package repeats
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/zeebo/xxh3"
+
+	"lodepipe/columnar"
+	"lodepipe/stages"
+)
+
+// The columns of the table that Find returns.
+const (
+	At      = "at"       // the position of the row that repeats
+	First   = "first"    // the position of the first row with that key
+	FirstID = "first_id" // that row's id, if the search has one
+)
+
+const high, low, id = "high", "low", "id"
+
+// Search describes what counts as a repeat.
+type Search struct {
+	Name   string
+	Table  *stages.Table
+	Column string
+	// ID optionally names a column to report for the first row.
+	ID string
+	// Blank, if set, is the error for a null key. Otherwise null and blank keys never repeat.
+	Blank error
+}
+
+// Find plans the search.
+func Find(p *stages.Planner, s Search) *stages.Table {
+	word, position := arrow.PrimitiveTypes.Uint64, arrow.PrimitiveTypes.Int64
+	keyFields := []arrow.Field{{Name: high, Type: word}, {Name: low, Type: word}, {Name: At, Type: position}}
+	foundFields := []arrow.Field{{Name: At, Type: position}, {Name: First, Type: position}}
+	reads := []string{s.Column}
+	if s.ID != "" {
+		field, _ := columnar.FindField(s.Table.Schema, s.ID)
+		keyFields = append(keyFields, arrow.Field{Name: id, Type: field.Type, Nullable: true})
+		foundFields = append(foundFields, arrow.Field{Name: FirstID, Type: field.Type, Nullable: true})
+		reads = append(reads, s.ID)
+	}
+	keySchema, foundSchema := arrow.NewSchema(keyFields, nil), arrow.NewSchema(foundFields, nil)
+	keys := p.Add(stages.Step{
+		Name:    s.Name + " keys",
+		Inputs:  []stages.Input{{Table: s.Table, Reads: reads}},
+		Outputs: []stages.Output{{Schema: keySchema}},
+		Open: stages.Map(func(_ stages.Task, _ int, batch stages.Batch) (arrow.Record, error) {
+			return s.hash(batch, keySchema)
+		}),
+	})[0]
+	return p.Add(stages.Step{
+		Name: s.Name + " repeats",
+		Inputs: []stages.Input{{
+			Table: keys, Reads: columnar.Names(keySchema),
+			Route: stages.ByKey{Columns: []string{high}}, Order: columnar.Ascending(high, low),
+		}},
+		Outputs: []stages.Output{{Schema: foundSchema}},
+		Open: func(task stages.Task) (stages.Operator, error) {
+			return stages.PushFunc((&scanner{task: task, schema: foundSchema}).push), nil
+		},
+	})[0]
+}
+
+func (s Search) hash(batch stages.Batch, schema *arrow.Schema) (arrow.Record, error) {
+	column := columnar.Column(batch, s.Column)
+	n := column.Len()
+	highs, lows, positions, rows := make([]uint64, 0, n), make([]uint64, 0, n), make([]int64, 0, n), make([]int32, 0, n)
+	texts, isText := column.(*array.String)
+	key := columnar.RowKey(batch, columnar.Ascending(s.Column))
+	var scratch []byte
+	for row := range n {
+		var hash xxh3.Uint128
+		switch {
+		case column.IsNull(row) || column.DataType().ID() == arrow.NULL:
+			if s.Blank != nil {
+				return nil, &stages.RowError{At: batch.Start + stages.Position(row), Err: s.Blank}
+			}
+			continue
+		case !isText:
+			scratch = key(scratch[:0], row)
+			hash = xxh3.Hash128(scratch)
+		case s.Blank == nil && isBlank(texts.Value(row)):
+			continue
+		default:
+			hash = xxh3.HashString128(texts.Value(row))
+		}
+		highs, lows = append(highs, hash.Hi), append(lows, hash.Lo)
+		positions, rows = append(positions, int64(batch.Start)+int64(row)), append(rows, int32(row))
+	}
+	columns := []arrow.Array{columnar.Numbers(highs), columnar.Numbers(lows), columnar.Numbers(positions)}
+	if s.ID != "" {
+		columns = append(columns, columnar.TakeColumn(columnar.Column(batch, s.ID), rows))
+	}
+	return array.NewRecord(schema, columns, int64(len(rows))), nil
+}
+
+// isBlank is Python's `not text.strip()`, which also strips the separators U+001C to U+001F.
+func isBlank(text string) bool {
+	if text != "" && text[0] > ' ' && text[0] < utf8.RuneSelf {
+		return false
+	}
+	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsSpace(r) && (r < 0x1c || r > 0x1f) })
+}
+
+// scanner walks keys in order. Equal keys arrive in row order.
+type scanner struct {
+	task   stages.Task
+	schema *arrow.Schema
+	// carry is the first row of the run that the last batch ended in.
+	carry []arrow.Record
+}
+
+func (s *scanner) push(_ context.Context, next stages.Batch) error {
+	batch, err := columnar.Concat(append(s.carry, next.Record))
+	if err != nil {
+		return err
+	}
+	highs, lows := columnar.Values[uint64](batch, high), columnar.Values[uint64](batch, low)
+	var repeats, firsts []int32
+	first := 0
+	for row := 1; row < len(highs); row++ {
+		if highs[row] == highs[first] && lows[row] == lows[first] {
+			repeats, firsts = append(repeats, int32(row)), append(firsts, int32(first))
+		} else {
+			first = row
+		}
+	}
+	s.carry = []arrow.Record{batch.NewSlice(int64(first), int64(first+1))}
+	positions := columnar.Column(batch, At)
+	columns := []arrow.Array{columnar.TakeColumn(positions, repeats), columnar.TakeColumn(positions, firsts)}
+	if s.schema.HasField(FirstID) {
+		columns = append(columns, columnar.TakeColumn(columnar.Column(batch, id), firsts))
+	}
+	return s.task.Emit(0, array.NewRecord(s.schema, columns, int64(len(repeats))))
+}
+
+// Refuse plans a check that fails the run if an id column has a null or a value twice.
+func Refuse(p *stages.Planner, table *stages.Table, option, column string) {
+	found := Find(p, Search{
+		Name: option, Table: table, Column: column, ID: column,
+		Blank: fmt.Errorf("column %q is null, but `%s` needs a value in every row", column, option),
+	})
+	p.Add(stages.Step{
+		Name:   option + " check",
+		Inputs: []stages.Input{{Table: found, Reads: columnar.Names(found.Schema), Route: stages.Whole{}, Order: columnar.Ascending(At)}},
+		Open: func(task stages.Task) (stages.Operator, error) {
+			return stages.PushFunc(func(_ context.Context, batch stages.Batch) error {
+				first := task.Ordinals(table).Of(columnar.Values[stages.Position](batch, First)[0])
+				return &stages.RowError{
+					Table: table, At: columnar.Values[stages.Position](batch, At)[0],
+					Err: fmt.Errorf("column %q holds %.100q, as row %d does, but `%s` needs unique values",
+						column, columnar.Column(batch, FirstID).ValueStr(0), first+1, option),
+				}
+			}), nil
+		},
+	})
+}
