@@ -1,31 +1,54 @@
-// Package tokenizer turns text into the ids that Hugging Face's `tokenizers` gives.
+// Package tokenizer turns text into the ids that Hugging Face's `tokenizers`
+// gives, and refuses by name whatever it does not reproduce.
+//
+// The general path defines the result: added tokens are cut out, and what lies
+// between them goes through the normalizers, the pre-tokenizers and the model.
+// A well-known pipeline also has a scanner, which only knows where raw text can
+// be cut without changing the ids. It looks each cut up in the worker's cache,
+// and leaves the new ones to the general path.
+//
+// The padding and truncation that a tokenizer.json may hold are not applied.
+// oracles/unicode_tables.py generates tables.json.
 package tokenizer
 
-import "errors"
+import (
+	"math"
+	"slices"
 
-// Files are the files of a model folder that Load may read.
-var Files = []string{"tokenizer.json", "vocab.txt", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"}
-
-// Options supply what a bare vocabulary does not say.
-type Options struct {
-	// Lowercase says whether a vocab.txt is uncased. Nil leaves it to tokenizer_config.json.
-	Lowercase *bool
-}
+	"lodepipe/internal/unitext"
+)
 
 // Tokenizer is a loaded pipeline. It never changes, so all workers share one.
-type Tokenizer struct{ digest string }
+type Tokenizer struct {
+	// Each added token is looked for either before or after normalization.
+	rawAdded, normalizedAdded addedTokens
+	normalizers               []unitext.Step
+	preTokenizers             []preTokenizer
+	model                     model
+	template                  template
+	// newScanner is nil unless the pipeline is a well-known one.
+	newScanner func(*Encoder) scanner
+	size       int
+	digest     string
+}
 
-// Load reads a model folder, a tokenizer.json or a vocab.txt.
-func Load(path string, options Options) (*Tokenizer, error) { return nil, errors.ErrUnsupported }
+// model appends the ids of one word.
+type model interface {
+	appendWord(ids []int32, word string) []int32
+}
+
+// scanner appends the ids of text that has no raw added token. It may stop
+// once there are more than limit ids.
+type scanner func(ids []int32, text string, limit int) []int32
 
 // Digest changes whenever the ids may.
 func (t *Tokenizer) Digest() string { return t.digest }
 
 // SpecialTokens is how many ids AddSpecialTokens adds to a text.
-func (t *Tokenizer) SpecialTokens() int { return 0 }
+func (t *Tokenizer) SpecialTokens() int { return len(t.template.before) + len(t.template.after) }
 
 // Size is one more than the highest id.
-func (t *Tokenizer) Size() int { return 0 }
+func (t *Tokenizer) Size() int { return t.size }
 
 // Settings say how to encode a text.
 type Settings struct {
@@ -35,12 +58,66 @@ type Settings struct {
 }
 
 // Encoder is one worker's scratch space and word cache.
-type Encoder struct{}
+type Encoder struct {
+	t          *Tokenizer
+	scan       scanner
+	normalized unitext.Scratch
+	words      [2][]string
+}
 
-// NewEncoder returns an encoder for one goroutine at a time.
-func (t *Tokenizer) NewEncoder() *Encoder { return &Encoder{} }
+// NewEncoder returns an encoder for one goroutine at a time. It gets faster as
+// its cache fills, so keep it for as long as there is text.
+func (t *Tokenizer) NewEncoder() *Encoder {
+	e := &Encoder{t: t}
+	if e.scan = e.appendGeneral; t.newScanner != nil {
+		e.scan = t.newScanner(e)
+	}
+	return e
+}
 
 // Append appends the ids of text, and reports whether MaxLength cut any off.
+// Like append, it may write anywhere in the spare capacity of ids.
 func (e *Encoder) Append(ids []int32, text string, settings Settings) (_ []int32, truncated bool) {
-	return ids, false
+	var around template
+	if settings.AddSpecialTokens {
+		around = e.t.template
+	}
+	limit := math.MaxInt
+	if settings.MaxLength > 0 {
+		limit = len(ids) + max(min(settings.MaxLength, math.MaxInt32)-len(around.after), len(around.before))
+	}
+	ids = e.t.rawAdded.split(append(ids, around.before...), text, limit, e.scan)
+	if truncated = len(ids) > limit; truncated {
+		ids = ids[:limit]
+	}
+	return append(ids, around.after...), truncated
+}
+
+// appendGeneral is the scanner that serves any pipeline.
+func (e *Encoder) appendGeneral(ids []int32, text string, limit int) []int32 {
+	text = e.normalized.Apply(e.t.normalizers, text)
+	return e.t.normalizedAdded.split(ids, text, limit, e.appendNormalized)
+}
+
+func (e *Encoder) appendNormalized(ids []int32, text string, limit int) []int32 {
+	for _, word := range e.preTokenize(text) {
+		if ids = e.t.model.appendWord(ids, word); len(ids) > limit {
+			break
+		}
+	}
+	return ids
+}
+
+// preTokenize returns the words of normalized text. They last until the next call.
+func (e *Encoder) preTokenize(text string) []string {
+	words, spare := append(e.words[0][:0], text), e.words[1]
+	for _, split := range e.t.preTokenizers {
+		spare = slices.Grow(spare[:0], len(words))
+		for _, word := range words {
+			spare = split(spare, word)
+		}
+		words, spare = spare, words
+	}
+	e.words = [2][]string{words, spare}
+	return words
 }

@@ -1,0 +1,127 @@
+package tokenizer
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/zeebo/xxh3"
+
+	"lodepipe/internal/unitext"
+)
+
+const (
+	inlineBytes = 15
+	inlineIDs   = 3
+	// Longer words seldom come again.
+	maxCachedBytes = 256
+
+	// A full cache starts afresh, larger until it has 16 MiB of entries. The
+	// commonest words then come first again, and get the slots that need no probing.
+	firstSlots, maxSlots, growth = 1 << 13, 1 << 19, 8
+	maxSpilledBytes              = 8 << 20
+)
+
+// wordKey is a short word's bytes with its length in the last one, or else a
+// long word's hash and a length with the top bit set. It is never zero.
+type wordKey struct{ low, high uint64 }
+
+// cacheEntry is half a cache line.
+type cacheEntry struct {
+	key wordKey
+	// For a long word, or more than inlineIDs, ids holds offsets: [0] into
+	// wordCache.ids and [1] into wordCache.text.
+	ids   [inlineIDs]int32
+	count int32
+}
+
+// wordCache remembers the ids of raw words, by open addressing.
+type wordCache struct {
+	entries []cacheEntry
+	used    int
+	ids     []int32
+	text    []byte
+	// encode gives the ids of a new word.
+	encode scanner
+}
+
+func newWordCache(encode scanner) wordCache {
+	return wordCache{entries: make([]cacheEntry, firstSlots), encode: encode}
+}
+
+// shortKey is the key of the word in the first n of 16 bytes, for n up to inlineBytes.
+func shortKey(low, high uint64, n int) wordKey {
+	mask := &keyMasks[n&inlineBytes]
+	return wordKey{low & mask.low, high&mask.high | uint64(n)<<56}
+}
+
+var keyMasks = func() (masks [inlineBytes + 1]wordKey) {
+	for n := range masks {
+		masks[n] = wordKey{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
+	}
+	return masks
+}()
+
+// loadPadded returns the eight bytes of text from i on, with zeros past its end.
+func loadPadded(text string, i int) (word uint64) {
+	if len(text) >= 8 {
+		from := min(i, len(text)-8)
+		return unitext.Load8(text[from:]) >> (8 * uint(i-from))
+	}
+	for j := len(text) - 1; j >= i; j-- {
+		word = word<<8 | uint64(text[j])
+	}
+	return word
+}
+
+// home is the slot where the search for a key starts.
+func (c *wordCache) home(key wordKey) int {
+	high, low := bits.Mul64(key.low^0x9E3779B97F4A7C15, key.high^0xD6E8FEB86659FD93)
+	return int(high^low) & (len(c.entries) - 1)
+}
+
+// appendWord appends the ids of a word that is not empty.
+func (c *wordCache) appendWord(ids []int32, word string) []int32 {
+	var key wordKey
+	long := len(word) > inlineBytes
+	switch {
+	case !long:
+		key = shortKey(loadPadded(word, 0), loadPadded(word, 8), len(word))
+	case len(word) <= maxCachedBytes:
+		key = wordKey{xxh3.HashString(word), 1<<63 | uint64(len(word))}
+	default:
+		return c.encode(ids, word, math.MaxInt)
+	}
+	for slot := c.home(key); ; slot = (slot + 1) & (len(c.entries) - 1) {
+		switch entry := &c.entries[slot]; {
+		case entry.key.high == 0:
+			start := len(ids)
+			ids = c.encode(ids, word, math.MaxInt)
+			c.fill(entry, key, word, ids[start:])
+			return ids
+		case entry.key != key:
+		case !long && entry.count <= inlineIDs:
+			return append(ids, entry.ids[0], entry.ids[1], entry.ids[2])[:len(ids)+int(entry.count)]
+		case !long || string(c.text[entry.ids[1]:][:len(word)]) == word:
+			return append(ids, c.ids[entry.ids[0]:][:entry.count]...)
+		}
+	}
+}
+
+func (c *wordCache) fill(entry *cacheEntry, key wordKey, word string, ids []int32) {
+	entry.key, entry.count = key, int32(len(ids))
+	if len(word) <= inlineBytes && len(ids) <= inlineIDs {
+		copy(entry.ids[:], ids)
+	} else {
+		entry.ids[0], entry.ids[1] = int32(len(c.ids)), int32(len(c.text))
+		c.ids, c.text = append(c.ids, ids...), append(c.text, word...)
+	}
+	if c.used++; c.used < len(c.entries)/2 && 4*len(c.ids)+len(c.text) < maxSpilledBytes {
+		return
+	}
+	if len(c.entries) < maxSlots {
+		c.entries = make([]cacheEntry, len(c.entries)*growth)
+	} else {
+		clear(c.entries)
+	}
+	c.used, c.ids, c.text = 0, c.ids[:0], c.text[:0]
+}

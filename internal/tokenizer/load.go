@@ -1,0 +1,98 @@
+package tokenizer
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"unicode/utf8"
+)
+
+// Files are the files of a model folder that Load may read. With the first, it reads no other.
+var Files = []string{"tokenizer.json", "vocab.txt", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"}
+
+const maxFileBytes = 256 << 20
+
+// Options supply what a bare vocabulary does not say.
+type Options struct {
+	// Lowercase says whether a vocab.txt is uncased. Nil leaves it to tokenizer_config.json.
+	Lowercase *bool
+}
+
+// Load reads a model folder, a tokenizer.json or a vocab.txt.
+func Load(path string, options Options) (*Tokenizer, error) {
+	path, err := mainFile(path)
+	if err != nil {
+		return nil, err
+	}
+	l, s := loader{sha256.New()}, new(spec)
+	switch extension := filepath.Ext(path); {
+	case extension == ".txt":
+		s, err = l.readBert(path, options)
+	case extension != ".json":
+		err = fmt.Errorf("%s: this kind of file is not supported; use a tokenizer.json or a vocab.txt", path)
+	case options.Lowercase != nil:
+		err = fmt.Errorf("%s says its own casing; `lowercase` is only for a vocab.txt", path)
+	default:
+		err = l.readJSON(path, s)
+	}
+	if err != nil {
+		return nil, err
+	}
+	t, err := s.build()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	t.digest = hex.EncodeToString(l.digest.Sum(nil))
+	return t, nil
+}
+
+func mainFile(path string) (string, error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return path, err
+	}
+	for _, name := range Files[:2] {
+		if _, err := os.Stat(filepath.Join(path, name)); !errors.Is(err, fs.ErrNotExist) {
+			return filepath.Join(path, name), err
+		}
+	}
+	return "", fmt.Errorf("%s has neither a tokenizer.json nor a vocab.txt", path)
+}
+
+// loader digests all that it reads.
+type loader struct{ digest hash.Hash }
+
+func (l loader) readText(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxFileBytes {
+		return nil, fmt.Errorf("%s has %d bytes, but the limit for a tokenizer's file is %d", path, info.Size(), maxFileBytes)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if !utf8.Valid(data) {
+		return nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", path)
+	}
+	if bytes.HasPrefix(data, []byte("version https://git-lfs")) {
+		return nil, fmt.Errorf("%s is a Git LFS pointer; fetch the file with `git lfs pull`", path)
+	}
+	fmt.Fprintf(l.digest, "%d\n%s", len(data), data)
+	return bytes.TrimPrefix(data, []byte("\uFEFF")), nil
+}
+
+func (l loader) readJSON(path string, into any) error {
+	data, err := l.readText(path)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, into); err != nil {
+		return fmt.Errorf("%s is not a valid tokenizer file: %w", path, err)
+	}
+	return nil
+}

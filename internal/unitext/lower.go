@@ -1,0 +1,83 @@
+package unitext
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"sync"
+	"unicode/utf8"
+)
+
+type casing struct {
+	lower            *Mapping
+	cased, ignorable Table[bool]
+}
+
+var loadCasing = sync.OnceValue(func() *casing {
+	t := loadTables()
+	c := &casing{lower: NewMapping(t.Lower)}
+	for r := range t.Cased.All {
+		*c.cased.At(r) = true
+	}
+	for r := range t.Ignorable.All {
+		*c.ignorable.At(r) = true
+	}
+	return c
+})
+
+// AppendLower is str.lower as a Step.
+func AppendLower(dst []byte, text string) []byte {
+	c := loadCasing()
+	for i := 0; i < len(text); {
+		if text[i] < utf8.RuneSelf {
+			dst, i = appendLowerASCII(dst, text, i)
+			continue
+		}
+		done := i
+		for i < len(text) && text[i] >= utf8.RuneSelf {
+			r, size := utf8.DecodeRuneInString(text[i:])
+			if at := c.lower.index.Get(r); at != 0 {
+				lower := c.lower.texts[at]
+				if r == 'Σ' && c.casedNext(text[:i], true) && !c.casedNext(text[i+size:], false) {
+					lower = "ς"
+				}
+				dst, done = append(append(dst, text[done:i]...), lower...), i+size
+			}
+			i += size
+		}
+		dst = append(dst, text[done:i]...)
+	}
+	return dst
+}
+
+// appendLowerASCII appends the run of ASCII that starts at i, and returns its end.
+func appendLowerASCII(dst []byte, text string, i int) ([]byte, int) {
+	for ; i+8 <= len(text); i += 8 {
+		word := Load8(text[i:])
+		dst = binary.LittleEndian.AppendUint64(dst, word|Between(word, 'A', 'Z')>>2)
+		if word&HighBits != 0 {
+			ascii := bits.TrailingZeros64(word&HighBits) >> 3
+			return dst[:len(dst)-8+ascii], i + ascii
+		}
+	}
+	for ; i < len(text) && text[i] < utf8.RuneSelf; i++ {
+		dst = append(dst, text[i]|byte(Between(uint64(text[i]), 'A', 'Z')>>2))
+	}
+	return dst, i
+}
+
+// casedNext says whether the first character of text, or the last, that case does not ignore is cased.
+func (c *casing) casedNext(text string, backwards bool) bool {
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if backwards {
+			r, size = utf8.DecodeLastRuneInString(text)
+			text = text[:len(text)-size]
+		} else {
+			text = text[size:]
+		}
+		if !c.ignorable.Get(r) {
+			return c.cased.Get(r)
+		}
+	}
+	return false
+}
