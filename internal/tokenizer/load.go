@@ -17,7 +17,10 @@ import (
 // Files are the files of a model folder that Load may read. With the first, it reads no other.
 var Files = []string{"tokenizer.json", "vocab.txt", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"}
 
-const maxFileBytes = 256 << 20
+const (
+	maxFileBytes = 256 << 20
+	noTokenizer  = "has neither a tokenizer.json nor a vocab.txt"
+)
 
 // Options supply what a bare vocabulary does not say.
 type Options struct {
@@ -62,7 +65,7 @@ func mainFile(path string) (string, error) {
 			return filepath.Join(path, name), err
 		}
 	}
-	return "", fmt.Errorf("%s has neither a tokenizer.json nor a vocab.txt", path)
+	return "", fmt.Errorf("%s %s", path, noTokenizer)
 }
 
 // loader digests all that it reads.
