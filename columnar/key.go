@@ -45,6 +45,7 @@ func HashRows(batch arrow.Record, columns []string) []uint64 {
 			var word uint64
 			switch {
 			case column.IsNull(row):
+				word = math.MaxUint64
 			case words != nil:
 				word = words[row]
 			default:
