@@ -1,0 +1,191 @@
+package csv
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+
+	"lodepipe/columnar/textfile"
+)
+
+// dialect is how rows divide into cells.
+type dialect struct {
+	delimiter    byte
+	quoted, trim bool
+}
+
+// noDelimiter ends a cell only where the row ends.
+const noDelimiter = '\n'
+
+// cell is where a cell's text is, without the quotes around it.
+type cell struct {
+	start uint32
+	size  uint32 // with the flags below
+}
+
+const (
+	inQuotes = 1 << 31
+	doubled  = 1 << 30 // the text has "" for "
+)
+
+func (c cell) length() int { return int(c.size &^ (inQuotes | doubled)) }
+
+func (c cell) raw(data []byte) []byte { return data[c.start:][:c.length()] }
+
+func (c cell) appendTo(text, data []byte) []byte {
+	raw := c.raw(data)
+	for c.size&doubled != 0 {
+		quote := bytes.IndexByte(raw, '"')
+		if quote < 0 {
+			break
+		}
+		text, raw = append(text, raw[:quote+1]...), raw[quote+2:]
+	}
+	return append(text, raw...)
+}
+
+const (
+	unclosedQuote = "a quote opens a cell and is never closed: close it or, if quotes are ordinary text in this file, set `quoted: false`"
+	afterQuote    = "text follows the quote that closes a cell: double the quotes inside it or, if quotes are ordinary text in this file, set `quoted: false`"
+)
+
+func (d dialect) space(c byte) bool { return (c == ' ' || c == '\t') && c != d.delimiter }
+
+// row appends the cells of the row at i, up to one more than MaxColumns, and returns where the next row starts.
+func (d dialect) row(cells []cell, data []byte, i int) (_ []cell, next int, fault string) {
+	delimiters, limit := textfile.Ones*uint64(d.delimiter), len(cells)+textfile.MaxColumns
+	for {
+		for d.trim && i < len(data) && d.space(data[i]) {
+			i++
+		}
+		c := cell{start: uint32(i)}
+		if i < len(data) && data[i] == '"' && d.quoted {
+			end, flags := closingQuote(data, i+1)
+			if end < 0 {
+				return cells, len(data), unclosedQuote
+			}
+			c, i = cell{uint32(i + 1), uint32(end-i-1) | flags}, end+1
+			for i < len(data) && d.space(data[i]) {
+				i++
+			}
+		}
+		start := i
+		for {
+			if i+8 <= len(data) {
+				word := binary.LittleEndian.Uint64(data[i:])
+				found := textfile.Below(word^delimiters, 1) | textfile.Below(word, '\r'+1)
+				if found == 0 {
+					i += 8
+					continue
+				}
+				i += bits.TrailingZeros64(found) >> 3
+			}
+			if i == len(data) || data[i] == d.delimiter || data[i] == '\n' || data[i] == '\r' {
+				break
+			}
+			i++
+		}
+		if c.size == 0 {
+			end := i
+			for d.trim && end > start && d.space(data[end-1]) {
+				end--
+			}
+			c.size = uint32(end - start)
+		} else if i > start {
+			fault = afterQuote
+		}
+		if len(cells) <= limit {
+			cells = append(cells, c)
+		}
+		if i == len(data) {
+			return cells, i, fault
+		}
+		if i++; data[i-1] == '\r' && i < len(data) && data[i] == '\n' {
+			return cells, i + 1, fault
+		} else if data[i-1] == '\n' || data[i-1] == '\r' {
+			return cells, i, fault
+		}
+	}
+}
+
+// closingQuote finds the quote that ends the cell whose text starts at i, or -1.
+func closingQuote(data []byte, i int) (end int, flags uint32) {
+	for flags = inQuotes; ; i, flags = i+2, flags|doubled {
+		n := bytes.IndexByte(data[i:], '"')
+		if n < 0 {
+			return -1, 0
+		}
+		if i += n; i+1 == len(data) || data[i+1] != '"' {
+			return i, flags
+		}
+	}
+}
+
+// startsCell says whether a cell could start at i.
+func (d dialect) startsCell(data []byte, i int) bool {
+	for d.trim && i > 0 && d.space(data[i-1]) {
+		i--
+	}
+	return i == 0 || data[i-1] == d.delimiter || data[i-1] == '\n' || data[i-1] == '\r'
+}
+
+// outsideQuotes finds an offset that is outside quotes wherever data starts, or -1. An odd run of
+// quotes that cannot start a cell either closes one or is a stray, and both leave us outside.
+func (d dialect) outsideQuotes(data []byte) int {
+	for i := 0; ; {
+		n := bytes.IndexByte(data[i:], '"')
+		if n < 0 {
+			return -1
+		}
+		start := i + n
+		i = len(data) - len(bytes.TrimLeft(data[start:], `"`))
+		if (i-start)%2 == 1 && !d.startsCell(data, start) {
+			return i
+		}
+	}
+}
+
+// cut is the dialect's textfile.Cutter.
+func (d dialect) cut(data []byte, aligned bool) (end int) {
+	if !d.quoted {
+		return textfile.LastLine(data, aligned)
+	}
+	i := 0
+	if !aligned {
+		i = d.outsideQuotes(data)
+	}
+	for i >= 0 {
+		n := bytes.IndexByte(data[i:], '"')
+		stop := i + n + 1
+		if n < 0 {
+			stop = len(data)
+		}
+		if line := textfile.LastLine(data[i:stop], false); line > 0 {
+			end = i + line
+		}
+		if n < 0 {
+			break
+		}
+		if i = stop; d.startsCell(data, stop-1) {
+			if i, _ = closingQuote(data, stop); i >= 0 {
+				i++
+			}
+		}
+	}
+	return end
+}
+
+// blank says that cells hold nothing but unquoted spaces.
+func blank(cells []cell, data []byte) bool {
+	for _, c := range cells {
+		if c.size&inQuotes != 0 {
+			return false
+		}
+		for _, b := range c.raw(data) {
+			if b != ' ' && b != '\t' {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,100 @@
+package csv
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/bitutil"
+
+	"lodepipe/columnar"
+	"lodepipe/columnar/textfile"
+)
+
+// table is all that parsing a block needs to know.
+type table struct {
+	dialect
+	names []string
+	// spare is the number of empty cells that may follow the last column.
+	spare int
+	nulls []string
+	start int // the offset of the first row of data
+}
+
+var cellBuffers = sync.Pool{New: func() any { return new([]cell) }}
+
+// parse finds a block's cells, then copies out the columns at these positions.
+func (t *table) parse(block *textfile.Block, schema *arrow.Schema, positions []int) textfile.Parsed {
+	buffer := cellBuffers.Get().(*[]cell)
+	defer cellBuffers.Put(buffer)
+	data, cells, width, rows := block.Data, (*buffer)[:0], len(t.names), 0
+	var faults []textfile.Fault
+	for start, next := 0, 0; start < len(data); start = next {
+		var fault string
+		cells, next, fault = t.row(cells[:rows*width], data, start)
+		switch row := cells[rows*width:]; {
+		case fault != "":
+		case blank(row, data):
+			continue
+		case !block.Valid && !utf8.Valid(data[start:next]):
+			fault = textfile.Undecodable
+		case len(row) == width, len(row) > width && len(row) <= width+t.spare && blank(row[width:], data):
+			rows++
+			continue
+		default:
+			fault = t.ragged(len(row))
+		}
+		faults = append(faults, textfile.Fault{Start: start, End: next, Reason: fault})
+	}
+	*buffer = cells
+	columns := make([]arrow.Array, len(positions))
+	for i, position := range positions {
+		columns[i] = t.column(data, cells[:rows*width], position)
+	}
+	return textfile.Parsed{Batch: array.NewRecord(schema, columns, int64(rows)), Faults: faults}
+}
+
+func (t *table) ragged(found int) string {
+	advice := "look for a missing cell, or a line break in a cell without quotes"
+	if len(t.names) == 1 {
+		advice = "if the file has one column, set `delimiter: none`; if a title stands above the header, set `skip_rows`"
+	} else if found > len(t.names) {
+		advice = "put quotes around a cell that holds the delimiter, or set `delimiter` or `trim`"
+	}
+	return fmt.Sprintf("expected %d cells separated by %q, found %d: %s", len(t.names), t.delimiter, found, advice)
+}
+
+func (t *table) column(data []byte, cells []cell, position int) arrow.Array {
+	// Cells up to this long are copied with one move of a fixed size.
+	const short = 16
+	width, size := len(t.names), 0
+	for i := position; i < len(cells); i += width {
+		size += cells[i].length()
+	}
+	rows := len(cells) / width
+	offsets, text := make([]int32, rows+1), make([]byte, 0, size+short)
+	valid := columnar.Validity{Bits: slices.Repeat([]byte{0xff}, (rows+7)/8)}
+	for row := range rows {
+		c, at := cells[row*width+position], len(text)
+		if c.size&^inQuotes <= short && int(c.start)+short <= len(data) {
+			*(*[short]byte)(text[at : at+short]) = [short]byte(data[c.start:])
+			text = text[:at+c.length()]
+		} else {
+			text = c.appendTo(text, data)
+		}
+		if c.size == 0 || len(t.nulls) > 0 && t.isNull(text[at:]) {
+			text = text[:at]
+			bitutil.ClearBit(valid.Bits, row)
+			valid.Nulls++
+		}
+		offsets[row+1] = int32(len(text))
+	}
+	return columnar.NewStrings(offsets, text, valid)
+}
+
+func (t *table) isNull(text []byte) bool {
+	return slices.ContainsFunc(t.nulls, func(null string) bool { return null == string(text) })
+}

@@ -1,0 +1,91 @@
+package jsonl
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math/bits"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"lodepipe/columnar/textfile"
+)
+
+// special marks the first quote, backslash or control character in a word.
+func special(word uint64) uint64 {
+	// Flipping this bit takes a quote to 0x20, just above the control characters.
+	return textfile.Below(word^textfile.Ones*0x02, 0x21) | textfile.Below(word^textfile.Ones*'\\', 1)
+}
+
+// plainEnd returns the offset of the first special byte at or after i, or len(data).
+func plainEnd(data []byte, i int) int {
+	for ; i+16 <= len(data); i += 16 {
+		pair := data[i : i+16]
+		if found := special(binary.LittleEndian.Uint64(pair)); found != 0 {
+			return i + bits.TrailingZeros64(found)>>3
+		}
+		if found := special(binary.LittleEndian.Uint64(pair[8:])); found != 0 {
+			return i + 8 + bits.TrailingZeros64(found)>>3
+		}
+	}
+	for i < len(data) && data[i] != '"' && data[i] != '\\' && data[i] >= ' ' {
+		i++
+	}
+	return i
+}
+
+var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+// string parses the string whose text starts at start.
+func (t *tape) string(start int) int {
+	data := t.data
+	i := plainEnd(data, start)
+	if t.peek(i) == '"' {
+		return t.push(kindString, start, i) + 1
+	}
+	text := append(t.unescaped, data[start:i]...)
+	for t.peek(i) != '"' {
+		switch c := t.peek(i); {
+		case c < ' ':
+			return t.expected(`a closing quote, or an escape such as \n or \t`, i)
+		case c != '\\':
+			end := plainEnd(data, i)
+			text, i = append(text, data[i:end]...), end
+		case escapes[t.peek(i+1)] != 0:
+			text, i = append(text, escapes[data[i+1]]), i+2
+		default:
+			r := codeUnit(data[i:])
+			if r < 0 {
+				return t.expected(`an escape such as \\, \n or \u00e9`, i+1)
+			}
+			if i += 6; utf16.IsSurrogate(r) {
+				if r = utf16.DecodeRune(r, codeUnit(data[i:])); r == utf8.RuneError {
+					t.fault = fmt.Sprintf("%s is half of a surrogate pair, which is not text: remove it or restore the other half", data[i-6:i])
+					return -1
+				}
+				i += 6
+			}
+			text = utf8.AppendRune(text, r)
+		}
+	}
+	t.push(kindString, len(t.unescaped), len(text))
+	t.tokens[len(t.tokens)-1].escaped, t.unescaped = true, text
+	return i + 1
+}
+
+var hexDigits = func() (table [256]int8) {
+	for c := range table {
+		table[c] = -1
+	}
+	for value := range int8(16) {
+		table["0123456789abcdef"[value]], table["0123456789ABCDEF"[value]] = value, value
+	}
+	return table
+}()
+
+// codeUnit reads a \uXXXX at the start of data. It is negative if there is none.
+func codeUnit(data []byte) rune {
+	if len(data) < 6 || data[0] != '\\' || data[1] != 'u' {
+		return -1
+	}
+	return rune(hexDigits[data[2]])<<12 | rune(hexDigits[data[3]])<<8 | rune(hexDigits[data[4]])<<4 | rune(hexDigits[data[5]])
+}

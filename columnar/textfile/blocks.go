@@ -1,0 +1,154 @@
+package textfile
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/segmentio/asm/utf8"
+
+	"lodepipe/columnar"
+	"lodepipe/internal/workers"
+)
+
+// Cutter returns the offset after the last whole record in data, or 0 if it
+// cannot be sure of one. aligned says that data starts where a record does;
+// otherwise it starts anywhere.
+type Cutter func(data []byte, aligned bool) int
+
+// tailBytes is how much a Cutter is first shown, which usually saves it a pass over the block.
+const tailBytes = 32 << 10
+
+// Block is a run of whole records.
+type Block struct {
+	// Data is reused once the block has been consumed.
+	Data []byte
+	// Last says that the split ends here. Only then can Data be empty, or end within a record.
+	Last bool
+	// Valid says that Data is valid UTF-8.
+	Valid bool
+
+	offset     int   // how far Line has counted
+	line, base int64 // the line ends before offset in the block, and before the block in the split
+}
+
+// Line is the line of an offset in Data, where the split starts on line 1.
+// It works while the block is consumed, not while it is parsed.
+func (b *Block) Line(offset int) int64 {
+	if offset < b.offset {
+		b.offset, b.line = 0, 0
+	}
+	b.line += CountLines(b.Data[b.offset:offset])
+	b.offset = offset
+	return 1 + b.base + b.line
+}
+
+var buffers sync.Pool
+
+func newBuffer(size int) []byte {
+	if old, ok := buffers.Get().(*[]byte); ok && cap(*old) == size {
+		return (*old)[:0]
+	}
+	return make([]byte, 0, size)
+}
+
+func recycle(buffer []byte) { buffers.Put(&buffer) }
+
+// blockReader cuts a stream into blocks.
+type blockReader struct {
+	io.Reader
+	cut  Cutter
+	size int
+	rest []byte // the start of a record, left over from the previous block
+}
+
+var errLongRow = fmt.Errorf("a row is longer than the limit of %d MiB: look there for a quote or bracket that is never closed", MaxRowBytes>>20)
+
+func (r *blockReader) next() (*Block, error) {
+	data := append(newBuffer(r.size), r.rest...)
+	for {
+		var ended bool
+		var err error
+		if data, ended, err = fill(r, data); err != nil || ended {
+			return &Block{Data: data, Last: true}, err
+		}
+		tail := max(0, len(data)-tailBytes)
+		end := r.cut(data[tail:], tail == 0)
+		if end > 0 {
+			end += tail
+		} else if tail > 0 {
+			end = r.cut(data, true)
+		}
+		if end > 0 {
+			r.rest = append(r.rest[:0], data[end:]...)
+			return &Block{Data: data[:end]}, nil
+		}
+		if len(data) >= MaxRowBytes {
+			return nil, errLongRow
+		}
+		data = append(make([]byte, 0, min(2*len(data), MaxRowBytes)), data...)
+	}
+}
+
+// Each parses a split's blocks on the pool, and consumes the results in order on the calling goroutine.
+func Each[T any](ctx context.Context, records *Records, file columnar.File, split columnar.Split, pool *workers.Pool,
+	parse func(*Block) (T, error), consume func(*Block, T) error,
+) error {
+	r, release, err := records.Text.open(file, split.Start, split.End)
+	if err != nil {
+		return err
+	}
+	defer release()
+	var group sync.WaitGroup
+	defer group.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	type pending struct {
+		block  *Block
+		result T
+		lines  int64
+		err    error
+		done   sync.WaitGroup
+	}
+	queue := make(chan *pending, pool.Size())
+	group.Go(func() {
+		defer close(queue)
+		blocks := blockReader{Reader: r, cut: records.Cut, size: records.blockSize(file)}
+		for last := false; !last; {
+			p := new(pending)
+			p.err = workers.Guard(func() (err error) { p.block, err = blocks.next(); return err })
+			if last = p.err != nil || p.block.Last; p.err == nil {
+				p.done.Add(1)
+				group.Go(func() {
+					defer p.done.Done()
+					p.err = pool.Each(ctx, 1, func(_, _ int) (err error) {
+						records.Text.flagUndecoded(p.block.Data)
+						p.block.Valid, p.lines = utf8.Valid(p.block.Data), CountLines(p.block.Data)
+						p.result, err = parse(p.block)
+						return err
+					})
+				})
+			}
+			select {
+			case queue <- p:
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	var lines int64
+	for p := range queue {
+		if p.done.Wait(); p.err != nil {
+			return records.locate(ctx, file, split.Start, lines, p.err)
+		}
+		p.block.base = lines
+		if err := consume(p.block, p.result); err != nil {
+			return err
+		}
+		lines += p.lines
+		recycle(p.block.Data)
+	}
+	return ctx.Err()
+}
