@@ -4,6 +4,8 @@ import (
 	"lodepipe/stages"
 	"lodepipe/stages/dedup"
 	"lodepipe/stages/embed"
+	"lodepipe/stages/normalize"
+	"lodepipe/stages/tokenize"
 	"lodepipe/stages/write"
 )
 
@@ -11,6 +13,8 @@ import (
 func Kinds() []stages.Kind {
 	return []stages.Kind{
 		write.Kind,
+		normalize.Kind,
+		tokenize.Kind,
 		dedup.Kind,
 		embed.Kind,
 	}
