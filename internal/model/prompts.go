@@ -15,15 +15,17 @@ var families = []struct {
 	name            *regexp.Regexp
 	document, query string
 }{
-	{regexp.MustCompile(`(?i)(^|[/_-])e5-(small|base|large)(-v\d|-unsupervised)?(-onnx)?/?$`), "passage: ", "query: "},
+	{regexp.MustCompile(`(?i)(^|[/_-])e5[_-](small|base|large)`), "passage: ", "query: "},
 	{regexp.MustCompile(`(?i)nomic-embed-text`), "search_document: ", "search_query: "},
 }
 
 // choosePrompts settles the prompt for these texts, and the one that a query of their vectors needs.
 func (s *Source) choosePrompts(m modules, o Options) (prompt, query string, err error) {
 	document, query := cmp.Or(m.Prompts["document"], m.Prompts["passage"], m.Prompts["corpus"]), m.Prompts["query"]
+	// The instruct variants take no prompt for documents.
+	names := s.Repo.Name + "/" + s.config.Origin
 	for _, family := range families {
-		if document == "" && query == "" && (family.name.MatchString(s.Repo.Name) || family.name.MatchString(s.config.Origin)) {
+		if document == "" && query == "" && family.name.MatchString(names) && !strings.Contains(names, "instruct") {
 			document, query = family.document, family.query
 		}
 	}

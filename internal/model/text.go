@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"lodepipe/internal/hub"
 	"lodepipe/internal/tokenizer"
 )
 
@@ -23,20 +21,17 @@ type Text struct {
 	MaxLength int
 
 	tokenizer *tokenizer.Tokenizer
-	lowercase bool
 	// vocabulary bounds the ids, and closing is the special tokens that end a sequence.
 	vocabulary int
 	closing    []int32
 }
 
 func (s *Source) readText(ctx context.Context, m modules, prompt string, maxLength int) (*Text, error) {
-	loaded, err := s.loadTokenizer(ctx)
-	if err != nil {
-		return nil, err
-	}
 	var config struct {
 		MaxLength float64 `json:"model_max_length"`
 		Side      string  `json:"truncation_side"`
+		Class     string  `json:"tokenizer_class"`
+		Lowercase *bool   `json:"do_lower_case"`
 	}
 	if err := s.optionalJSON(ctx, "tokenizer_config.json", &config); err != nil {
 		return nil, err
@@ -44,7 +39,15 @@ func (s *Source) readText(ctx context.Context, m modules, prompt string, maxLeng
 	if config.Side == "left" {
 		return nil, fmt.Errorf("%s: tokenizer_config.json sets truncation_side to left, which is not supported", s.Repo)
 	}
-	t := &Text{Prompt: prompt, tokenizer: loaded, lowercase: m.lowercase, vocabulary: cmp.Or(s.Vocabulary, loaded.Size())}
+	options := tokenizer.Options{AlsoLowercase: m.lowercase}
+	if !strings.HasPrefix(config.Class, "PreTrainedTokenizer") && config.Class != "TokenizersBackend" {
+		options.BertLowercase = config.Lowercase // the generic classes alone take tokenizer.json as it is
+	}
+	loaded, err := tokenizer.LoadRepo(ctx, s.Repo, options)
+	if err != nil {
+		return nil, err
+	}
+	t := &Text{Prompt: prompt, tokenizer: loaded, vocabulary: cmp.Or(s.Vocabulary, loaded.Size())}
 	// The truncation and padding in tokenizer.json count for nothing: transformers replaces them on every call.
 	positions := cmp.Or(s.Positions, unlimited)
 	t.MaxLength = cmp.Or(maxLength, min(positions, cmp.Or(m.maxLength, int(min(config.MaxLength, unlimited)), unlimited)))
@@ -69,22 +72,6 @@ func (s *Source) readText(ctx context.Context, m modules, prompt string, maxLeng
 	return t, nil
 }
 
-func (s *Source) loadTokenizer(ctx context.Context) (*tokenizer.Tokenizer, error) {
-	var folder string
-	for _, file := range tokenizer.Files {
-		path, err := s.Repo.Path(ctx, file)
-		if err == nil {
-			folder = filepath.Dir(path)
-		} else if !errors.Is(err, hub.ErrAbsent) {
-			return nil, err
-		}
-	}
-	if folder == "" {
-		return nil, fmt.Errorf("%s has no tokenizer.json or vocab.txt", s.Repo)
-	}
-	return tokenizer.Load(folder, tokenizer.Options{})
-}
-
 // promptTokens is how many leading ids belong to the prompt, opening special
 // tokens included. The reference takes off one closing token at most.
 func (t *Text) promptTokens() int {
@@ -105,10 +92,6 @@ type Encoder struct {
 func (t *Text) NewEncoder() *Encoder { return &Encoder{t, t.tokenizer.NewEncoder()} }
 
 func (e *Encoder) append(ids []int32, text string, limit int) ([]int32, bool) {
-	if e.text.lowercase {
-		// The Lowercase normalizer maps each character alone, and İ is the only one that becomes two.
-		text = strings.ToLower(strings.ReplaceAll(text, "İ", "i\u0307"))
-	}
 	return e.encoder.Append(ids, text, tokenizer.Settings{AddSpecialTokens: true, MaxLength: limit})
 }
 

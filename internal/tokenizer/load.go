@@ -14,18 +14,22 @@ import (
 	"unicode/utf8"
 )
 
-// Files are the files of a model folder that Load may read. With the first, it reads no other.
-var Files = []string{"tokenizer.json", "vocab.txt", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"}
+// files are the files of a model folder that Load may read: two vocabularies, then their settings.
+var files = []string{"tokenizer.json", "vocab.txt", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"}
 
 const (
 	maxFileBytes = 256 << 20
 	noTokenizer  = "has neither a tokenizer.json nor a vocab.txt"
 )
 
-// Options supply what a bare vocabulary does not say.
+// Options supply what a tokenizer's main file does not say.
 type Options struct {
 	// Lowercase says whether a vocab.txt is uncased. Nil leaves it to tokenizer_config.json.
 	Lowercase *bool
+	// BertLowercase, if set, replaces a BertNormalizer's setting, as the BERT classes of transformers do.
+	BertLowercase *bool
+	// AlsoLowercase puts Lowercase before a normalizer that has none, as sentence-transformers' do_lower_case does.
+	AlsoLowercase bool
 }
 
 // Load reads a model folder, a tokenizer.json or a vocab.txt.
@@ -43,11 +47,14 @@ func Load(path string, options Options) (*Tokenizer, error) {
 	case options.Lowercase != nil:
 		err = fmt.Errorf("%s says its own casing; `lowercase` is only for a vocab.txt", path)
 	default:
-		err = l.readJSON(path, s)
+		if err = l.readJSON(path, s); err == nil && options.AsTransformers && s.isBert() {
+			err = l.overrideNormalizer(filepath.Dir(path), s)
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
+	s.Normalizer = s.Normalizer.recased(options, l.digest)
 	t, err := s.build()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -60,7 +67,7 @@ func mainFile(path string) (string, error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return path, err
 	}
-	for _, name := range Files[:2] {
+	for _, name := range files[:2] {
 		if _, err := os.Stat(filepath.Join(path, name)); !errors.Is(err, fs.ErrNotExist) {
 			return filepath.Join(path, name), err
 		}
@@ -96,6 +103,14 @@ func (l loader) readJSON(path string, into any) error {
 	}
 	if err := json.Unmarshal(data, into); err != nil {
 		return fmt.Errorf("%s is not a valid tokenizer file: %w", path, err)
+	}
+	return nil
+}
+
+// readOptionalJSON leaves into as it is if there is no such file.
+func (l loader) readOptionalJSON(folder, name string, into any) error {
+	if err := l.readJSON(filepath.Join(folder, name), into); !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
 	return nil
 }

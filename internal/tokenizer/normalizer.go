@@ -1,6 +1,9 @@
 package tokenizer
 
 import (
+	"fmt"
+	"io"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -38,6 +41,27 @@ func (s *normalizerSpec) build() ([]unitext.Step, error) {
 		return s.bertSteps(u), nil
 	}
 	return nil, unsupported("normalizer", s.Type)
+}
+
+// recased applies the options on casing, and writes what they changed to digest.
+func (s *normalizerSpec) recased(options Options, digest io.Writer) *normalizerSpec {
+	if s != nil && s.Type == "BertNormalizer" && options.BertLowercase != nil && *options.BertLowercase != s.Lowercase {
+		s.Lowercase = !s.Lowercase
+		fmt.Fprint(digest, "recased")
+	}
+	if !options.AlsoLowercase || s != nil && s.lowercases() {
+		return s
+	}
+	fmt.Fprint(digest, "lowercased")
+	steps := []normalizerSpec{{Type: "Lowercase"}}
+	if s != nil {
+		steps = append(steps, *s)
+	}
+	return &normalizerSpec{Type: "Sequence", Normalizers: steps}
+}
+
+func (s normalizerSpec) lowercases() bool {
+	return s.Type == "Lowercase" || s.Lowercase || slices.ContainsFunc(s.Normalizers, normalizerSpec.lowercases)
 }
 
 func (s *normalizerSpec) bertSteps(u *unicodeTables) (steps []unitext.Step) {

@@ -1,0 +1,14 @@
+# Clean a corpus, drop its repeats and embed the rest.
+#   lodepipe run examples/embed.yaml --set corpus=YOUR_FILE
+name: embed
+vars: {corpus: examples/tickets.jsonl}
+stages:
+  - read: {path: "${corpus}"}
+  - normalize: {form: nfkc, collapse_whitespace: true}
+  - name: unique
+    dedup: {method: exact}
+  # This ONNX export lacks sentence-transformers' files, so the options say what they would.
+  - embed: {model: Xenova/all-MiniLM-L6-v2, pooling: mean, max_length: 256, normalize: true}
+  - write: {path: out/vectors.parquet}
+  - from: unique.removed
+    write: {path: out/removed.parquet}

@@ -1,0 +1,197 @@
+"""Freeze sentence-transformers' vectors: for tiny seeded models, which are frozen too, and for all-MiniLM-L6-v2.
+
+A case is the base model, one of its ONNX graphs, and the files that the case adds or replaces.
+"""
+
+import json
+import shutil
+import string
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import onnx
+import torch
+from safetensors.torch import save_file
+from sentence_transformers import SentenceTransformer
+from transformers import BertConfig, BertModel, BertTokenizer
+
+FROZEN = Path(__file__).parent / "frozen" / "embed"
+WIDTH = 8
+WORDS = ["the", "cat", "sat", "on", "mat", "query", "passage", "dog", "."]
+VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ":", *WORDS, *string.ascii_lowercase]
+VOCABULARY += [f"##{letter}" for letter in string.ascii_lowercase]
+TEXTS = [
+    "the cat sat",
+    "",
+    "The DOG sat.",
+    "  on the mat \n",
+    "the dog sat",
+    "cat [SEP] 猫",
+    "the cat sat on a mat. " * 9,
+]
+REAL_TEXTS = [
+    "I was charged twice for the same order.",
+    "",
+    "Die Rückerstattung ist noch nicht angekommen.",
+    "我的包裹什么时候到？ ☕",
+    " ".join(f"Parcel {number} left the depot late." for number in range(80)),
+]
+MODES = ["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
+PROMPTS = {"query": "query: ", "document": "passage: "}
+
+
+class Graph(torch.nn.Module):  # type: ignore[misc]
+    """An encoder with the inputs and outputs of one style of export."""
+
+    def __init__(self, encoder: torch.nn.Module, outputs: list[str]) -> None:
+        super().__init__()
+        self.encoder, self.outputs = encoder, outputs
+
+    def forward(self, ids: torch.Tensor, mask: torch.Tensor, types: torch.Tensor | None = None) -> list[torch.Tensor]:
+        hidden = self.encoder(input_ids=ids, attention_mask=mask, token_type_ids=types).last_hidden_state
+        values = {"sentence_embedding": hidden.max(dim=1).values, "logits": hidden[:, 0]}
+        return [values.get(name, hidden) for name in self.outputs]
+
+
+def export(encoder: torch.nn.Module, name: str, inputs: int, outputs: list[str], dtype: torch.dtype) -> None:
+    names = ["input_ids", "attention_mask", "token_type_ids"][:inputs]
+    path = FROZEN / f"{name}.onnx"
+    example = tuple(torch.ones((2, 5), dtype=dtype) for _ in names)
+    axes = {name: {0: "batch", 1: "tokens"} for name in names}
+    graph = Graph(encoder, outputs).eval()
+    torch.onnx.export(graph, example, path, input_names=names, output_names=outputs, dynamic_axes=axes, dynamo=False)
+    model = onnx.load(path)
+    for node in model.graph.node:
+        node.name = node.doc_string = ""
+    onnx.save(model, path)
+
+
+def build_base(folder: Path) -> None:
+    torch.manual_seed(0)
+    sizes = {"hidden_size": WIDTH, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = {"model_type": "bert", "vocab_size": len(VOCABULARY), "max_position_embeddings": 40, **sizes}
+    encoder = BertModel(BertConfig.from_dict(config, initializer_range=0.5, attn_implementation="eager")).eval()
+    encoder.save_pretrained(folder)
+    tokenizer = BertTokenizer(vocab={token: at for at, token in enumerate(VOCABULARY)}, do_lower_case=False)
+    backend = tokenizer.backend_tokenizer
+    backend.enable_padding(length=12)  # as in MiniLM's file, and to be ignored
+    backend.enable_truncation(12)
+    base = FROZEN / "base"
+    write_json(base / "tokenizer.json", json.loads(backend.to_str()))
+    write_json(base / "tokenizer_config.json", {"do_lower_case": False, "model_max_length": 32})
+    write_json(base / "config.json", config)
+    shutil.copytree(base, folder, dirs_exist_ok=True)
+
+    export(encoder, "hidden", 3, ["last_hidden_state"], torch.int64)
+    export(encoder, "both", 2, ["sentence_embedding", "token_embeddings"], torch.int32)
+    export(encoder, "pooled", 2, ["sentence_embedding"], torch.int64)
+    export(encoder, "logits", 2, ["logits"], torch.int64)
+    for name, dtype in [("f32", torch.float32), ("f16", torch.float16), ("bf16", torch.bfloat16)]:
+        shapes = {"linear.weight": (5, WIDTH), "linear.bias": (5,), "residual.weight": (5, WIDTH)}
+        keys = list(shapes)[: 3 if name == "f16" else 2]
+        save_file({key: (torch.randn(shapes[key]) / 3).to(dtype) for key in keys}, FROZEN / f"{name}.safetensors")
+    save_file({"linear.weight": torch.randn(WIDTH, WIDTH) / 3}, FROZEN / "square.safetensors")
+
+
+def write_json(path: Path, value: object) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(value, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def modules(pooling: dict[str, Any], *later: str) -> dict[str, Any]:
+    kinds = ["Transformer", "Pooling", *later]
+    listed = [
+        {
+            "idx": at,
+            "name": str(at),
+            "path": f"{at}_{kind}" if at else "",
+            "type": f"sentence_transformers.models.{kind}",
+        }
+        for at, kind in enumerate(kinds)
+    ]
+    return {"modules.json": listed, "1_Pooling/config.json": {"word_embedding_dimension": WIDTH, **pooling}}
+
+
+def dense(weights: str, activation: str, *later: str, **config: object) -> dict[str, Any]:
+    """A file given as a string is copied from the frozen folder."""
+    config = {"in_features": WIDTH, "out_features": 5, "activation_function": f"torch.nn.{activation}", **config}
+    files = {"2_Dense/config.json": config, "2_Dense/model.safetensors": f"{weights}.safetensors"}
+    return modules({}, "Dense", *later) | files
+
+
+def cases() -> dict[str, dict[str, Any]]:
+    mean = modules({"pooling_mode_mean_tokens": True})
+    maximum = modules({"pooling_mode": "max"})
+    settings, transformer = "config_sentence_transformers.json", "sentence_bert_config.json"
+    flags = {"pooling_mode_lasttoken": True, "pooling_mode_mean_tokens": True, "pooling_mode_cls_token": True}
+    default_prompt = {settings: {"prompts": PROMPTS, "default_prompt_name": "document"}}
+    generic = {"do_lower_case": True, "tokenizer_class": "PreTrainedTokenizerFast", "pad_token": "[PAD]"}
+    files = {
+        "plain": {},
+        **{mode: modules({"pooling_mode": mode}) for mode in MODES},
+        **{
+            f"{m} without prompt": modules({"pooling_mode": m, "include_prompt": False}) | default_prompt for m in MODES
+        },
+        "several flags": modules(flags),
+        "several modes": modules({"pooling_mode": ["mean", "cls"]}),
+        "normalize": modules({}, "Normalize"),
+        "truncate_dim": modules({}, "Normalize") | {settings: {"truncate_dim": 3}},
+        **{name: dense("f32", name) for name in ["Identity", "ReLU", "GELU", "Sigmoid", "SiLU"]},
+        "dense bf16": dense("bf16", "modules.activation.Tanh", "Normalize"),
+        "projected residual": dense("f16", "Tanh", use_residual=True),
+        "residual": dense("square", "Tanh", use_residual=True, bias=False, out_features=WIDTH),
+        "default prompt": mean | default_prompt,
+        "max_seq_length": mean | {transformer: {"max_seq_length": 36}},
+        "position limit": mean | {"tokenizer_config.json": {"do_lower_case": False}},
+        "recased tokenizer": mean | {"tokenizer_config.json": {"do_lower_case": True}},
+        "generic tokenizer": mean | {"tokenizer_config.json": generic},
+        "do_lower_case": mean | {transformer: {"max_seq_length": 16, "do_lower_case": True}},
+    }
+    return {name: {"files": value} for name, value in files.items()} | {
+        "prompt": {"files": mean | default_prompt, "options": {"prompt": "dog "}},
+        "empty prompt": {"files": mean | default_prompt, "options": {"prompt": ""}},
+        "prompt_name": {"files": mean | default_prompt, "options": {"prompt_name": "query"}},
+        "options": {"files": {}, "like": maximum, "options": {"pooling": "max", "max_length": 7, "normalize": True}},
+        "two outputs": {"files": mean, "graph": "both"},
+        "two outputs and no modules": {"files": {}, "like": maximum, "graph": "both"},
+        "rank 2": {"files": modules({"pooling_mode": "max"}, "Normalize"), "graph": "pooled"},
+    }
+
+
+def encode(model: SentenceTransformer, texts: list[str], options: dict[str, Any]) -> list[list[float]]:
+    model.max_seq_length = options.get("max_length", model.max_seq_length)
+    vectors = model.encode(
+        texts,
+        prompt=options.get("prompt"),
+        prompt_name=options.get("prompt_name"),
+        normalize_embeddings=options.get("normalize", False),
+    )
+    return [[round(float(value), 6) for value in vector] for vector in vectors]
+
+
+def answer(base: Path, case: dict[str, Any]) -> dict[str, Any]:
+    """`like` gives the reference, as files, what the case has only in its options or graph."""
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(base, folder, dirs_exist_ok=True)
+        for name, content in case.pop("like", case["files"]).items():
+            write_json(Path(folder, name), content)
+            if isinstance(content, str):
+                shutil.copy(FROZEN / content, Path(folder, name))
+        vectors = encode(SentenceTransformer(folder, device="cpu"), TEXTS, case.get("options", {}))
+    return {"graph": "hidden", **case, "vectors": vectors}
+
+
+def main() -> None:
+    shutil.rmtree(FROZEN, ignore_errors=True)
+    with tempfile.TemporaryDirectory() as folder:
+        build_base(Path(folder))
+        answers = {name: answer(Path(folder), case) for name, case in cases().items()}
+        ids = SentenceTransformer(folder, device="cpu").tokenizer(TEXTS, truncation=False, padding=False)["input_ids"]
+    write_json(FROZEN / "tiny.json", {"texts": TEXTS, "ids": ids, "cases": answers})
+    real = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
+    write_json(FROZEN / "minilm.json", {"texts": REAL_TEXTS, "vectors": encode(real, REAL_TEXTS, {})})
+
+
+if __name__ == "__main__":
+    main()
