@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"lodepipe/internal/tokenizer"
 )
@@ -30,8 +29,6 @@ func (s *Source) readText(ctx context.Context, m modules, prompt string, maxLeng
 	var config struct {
 		MaxLength float64 `json:"model_max_length"`
 		Side      string  `json:"truncation_side"`
-		Class     string  `json:"tokenizer_class"`
-		Lowercase *bool   `json:"do_lower_case"`
 	}
 	if err := s.optionalJSON(ctx, "tokenizer_config.json", &config); err != nil {
 		return nil, err
@@ -39,11 +36,7 @@ func (s *Source) readText(ctx context.Context, m modules, prompt string, maxLeng
 	if config.Side == "left" {
 		return nil, fmt.Errorf("%s: tokenizer_config.json sets truncation_side to left, which is not supported", s.Repo)
 	}
-	options := tokenizer.Options{AlsoLowercase: m.lowercase}
-	if !strings.HasPrefix(config.Class, "PreTrainedTokenizer") && config.Class != "TokenizersBackend" {
-		options.BertLowercase = config.Lowercase // the generic classes alone take tokenizer.json as it is
-	}
-	loaded, err := tokenizer.LoadRepo(ctx, s.Repo, options)
+	loaded, err := tokenizer.LoadRepo(ctx, s.Repo, tokenizer.Options{AsTransformers: true, AlsoLowercase: m.lowercase})
 	if err != nil {
 		return nil, err
 	}
