@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+	"unsafe"
 
 	"lodepipe/internal/unitext"
 )
@@ -31,10 +32,12 @@ const (
 type bertScanner struct {
 	encoder *Encoder
 	cache   wordCache
-	// ascii has inWord for the other bytes.
-	ascii [256]role
-	roles unitext.Table[role]
+	roles   unitext.Table[role]
+	// tail holds the end of a text, padded so that a key can be read from anywhere in a window.
+	tail [window + 16]byte
 }
+
+var blankTail = [window + 16]byte([]byte(strings.Repeat(" ", window+16)))
 
 func (s *spec) isBert() bool {
 	return s.Normalizer != nil && s.Normalizer.Type == "BertNormalizer" &&
@@ -52,11 +55,6 @@ func endsBertWord(r rune) bool { return unicode.IsSpace(r) || loadUnicode().is(r
 
 func newBertScanner(e *Encoder) scanner {
 	s := &bertScanner{encoder: e, cache: newWordCache(e.appendGeneral)}
-	for b := range s.ascii {
-		if s.ascii[b] = inWord; b < utf8.RuneSelf {
-			s.ascii[b] = s.learn(rune(b))
-		}
-	}
 	return s.scan
 }
 
@@ -81,62 +79,46 @@ func (s *bertScanner) learn(r rune) role {
 
 func (s *bertScanner) scan(ids []int32, text string, limit int) []int32 {
 	for i := 0; i < len(text) && len(ids) <= limit; {
+		var taken int
 		if text[i] < utf8.RuneSelf {
-			if ids, i = s.scanKnown(ids, text, i, limit); i == len(text) {
-				break
-			}
+			ids, taken = s.scanWindow(ids, text[i:])
 		}
-		ids, i = s.scanWord(ids, text, i)
+		if i += taken; taken == 0 {
+			ids, i = s.scanWord(ids, text, i)
+		}
 	}
 	return ids
 }
 
-// scanKnown goes on for as long as it meets ASCII punctuation, whitespace, and
-// short ASCII words that the cache has in their first slot.
-func (s *bertScanner) scanKnown(ids []int32, text string, i, limit int) ([]int32, int) {
-	n, room := len(ids), ids[:cap(ids)]
-	for limit = min(limit, len(room)-inlineIDs); i < len(text) && n <= limit; {
-		var low, high uint64
-		if rest := text[i:]; len(rest) >= 16 {
-			low, high = unitext.Load8(rest), unitext.Load8(rest[8:])
-		} else {
-			low, high = loadPadded(text, i), loadPadded(text, i+8)
-		}
-		length := alphanumerics(low)
-		if length == 8 {
-			length += alphanumerics(high)
-		}
-		next := separator
-		if i+length < len(text) {
-			next = s.ascii[text[i+length]]
-		}
-		if next < separator || length > inlineBytes {
-			break
-		}
-		if length > 0 {
-			key := shortKey(low, high, length)
-			entry := &s.cache.entries[s.cache.home(key)]
-			if entry.key != key || entry.count > inlineIDs {
-				break
-			}
-			*(*[inlineIDs]int32)(room[n:]) = entry.ids
-			n += int(entry.count)
-		}
-		if i += length; n == len(room) {
-			break
-		}
-		// The character after the word is written without a branch, and kept unless it is a separator.
-		room[n] = int32(next - apartWithID)
-		n += int(uint32(separator-next) >> 31)
-		i++
+// scanWindow takes the plain ASCII words and punctuation that end within one
+// window, and says how many bytes that was. Their bounds come from bit masks,
+// so no lookup waits for the one before it.
+func (s *bertScanner) scanWindow(ids []int32, text string) (_ []int32, taken int) {
+	source := text
+	if len(text) < len(s.tail) {
+		s.tail = blankTail
+		copy(s.tail[:], text)
+		source = unsafe.String(&s.tail[0], len(s.tail))
 	}
-	return room[:n], min(i, len(text))
-}
-
-// alphanumerics counts the ASCII letters and digits that eight bytes start with.
-func alphanumerics(word uint64) int {
-	found := unitext.Between(word|0x20*unitext.LowBits, 'a', 'z') | unitext.Between(word, '0', '9')
-	return bits.TrailingZeros64(found^unitext.HighBits) >> 3
+	source = source[:len(s.tail)]
+	alphanumeric, visible, blank := classify(source)
+	// A word that reaches another kind of byte, or the window's end, may go on.
+	plain := uint64(1)<<bits.TrailingZeros64(^(visible|blank)) - 1
+	taken = bits.Len64(plain &^ alphanumeric)
+	visible &= 1<<taken - 1
+	joined := alphanumeric & (alphanumeric << 1)
+	for starts, ends := visible&^joined, visible&^(joined>>1); starts != 0; starts, ends = starts&(starts-1), ends&(ends-1) {
+		start := bits.TrailingZeros64(starts) & (window - 1)
+		length := bits.TrailingZeros64(ends) + 1 - start
+		word := source[start : start+16]
+		key := shortKey(unitext.Load8(word), unitext.Load8(word[8:]), length)
+		if entry := &s.cache.entries[s.cache.home(key)]; entry.key == key && entry.count <= inlineIDs {
+			ids = entry.appendInline(ids)
+		} else {
+			ids = s.cache.appendWord(ids, text[start:start+length])
+		}
+	}
+	return ids, min(taken, len(text))
 }
 
 // scanWord takes one word, which may be empty, and the character that ends it.

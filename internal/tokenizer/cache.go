@@ -34,6 +34,11 @@ type cacheEntry struct {
 	count int32
 }
 
+// appendInline copies every inline id and keeps those that count, which takes no branch.
+func (e *cacheEntry) appendInline(ids []int32) []int32 {
+	return append(ids, e.ids[0], e.ids[1], e.ids[2])[:len(ids)+int(e.count)]
+}
+
 // wordCache remembers the ids of raw words, by open addressing.
 type wordCache struct {
 	entries []cacheEntry
@@ -48,7 +53,8 @@ func newWordCache(encode scanner) wordCache {
 	return wordCache{entries: make([]cacheEntry, firstSlots), encode: encode}
 }
 
-// shortKey is the key of the word in the first n of 16 bytes, for n up to inlineBytes.
+// shortKey is the key of the word in the first n of 16 bytes. For n from
+// inlineBytes+1 to window, it is one that no entry has.
 func shortKey(low, high uint64, n int) wordKey {
 	mask := &keyMasks[n&inlineBytes]
 	return wordKey{low & mask.low, high&mask.high | uint64(n)<<56}
@@ -100,7 +106,7 @@ func (c *wordCache) appendWord(ids []int32, word string) []int32 {
 			return ids
 		case entry.key != key:
 		case !long && entry.count <= inlineIDs:
-			return append(ids, entry.ids[0], entry.ids[1], entry.ids[2])[:len(ids)+int(entry.count)]
+			return entry.appendInline(ids)
 		case !long || string(c.text[entry.ids[1]:][:len(word)]) == word:
 			return append(ids, c.ids[entry.ids[0]:][:entry.count]...)
 		}

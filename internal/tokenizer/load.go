@@ -26,8 +26,9 @@ const (
 type Options struct {
 	// Lowercase says whether a vocab.txt is uncased. Nil leaves it to tokenizer_config.json.
 	Lowercase *bool
-	// BertLowercase, if set, replaces a BertNormalizer's setting, as the BERT classes of transformers do.
-	BertLowercase *bool
+	// AsTransformers follows `transformers`, where tokenizer_config.json decides
+	// a BERT normalizer's settings even beside a tokenizer.json.
+	AsTransformers bool
 	// AlsoLowercase puts Lowercase before a normalizer that has none, as sentence-transformers' do_lower_case does.
 	AlsoLowercase bool
 }
@@ -54,7 +55,10 @@ func Load(path string, options Options) (*Tokenizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Normalizer = s.Normalizer.recased(options, l.digest)
+	if options.AlsoLowercase {
+		s.Normalizer = s.Normalizer.withLowercase()
+	}
+	fmt.Fprint(l.digest, options.AsTransformers, options.AlsoLowercase)
 	t, err := s.build()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

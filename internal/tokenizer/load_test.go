@@ -30,6 +30,18 @@ func TestVocabText(t *testing.T) {
 	}
 }
 
+func TestConfigBesideTokenizerJSON(t *testing.T) {
+	r := readReference(t)
+	folder := map[string]string{
+		"tokenizer.json":        string(r.Pipelines["cased"].File),
+		"tokenizer_config.json": `{"tokenizer_class": "BertTokenizerFast", "do_lower_case": true}`,
+	}
+	r.check(t, "cased", mustLoad(t, folder, Options{}))
+	r.check(t, "uncased", mustLoad(t, folder, Options{AsTransformers: true}))
+	folder["tokenizer_config.json"] = `{"tokenizer_class": "PreTrainedTokenizerFast", "do_lower_case": true}`
+	r.check(t, "cased", mustLoad(t, folder, Options{AsTransformers: true}))
+}
+
 func TestAddedTokensBesideVocabText(t *testing.T) {
 	for name, content := range map[string]string{
 		"added_tokens.json":     `{"covid": 6}`,

@@ -1,8 +1,6 @@
 package tokenizer
 
 import (
-	"fmt"
-	"io"
 	"slices"
 	"unicode"
 	"unicode/utf8"
@@ -43,16 +41,10 @@ func (s *normalizerSpec) build() ([]unitext.Step, error) {
 	return nil, unsupported("normalizer", s.Type)
 }
 
-// recased applies the options on casing, and writes what they changed to digest.
-func (s *normalizerSpec) recased(options Options, digest io.Writer) *normalizerSpec {
-	if s != nil && s.Type == "BertNormalizer" && options.BertLowercase != nil && *options.BertLowercase != s.Lowercase {
-		s.Lowercase = !s.Lowercase
-		fmt.Fprint(digest, "recased")
-	}
-	if !options.AlsoLowercase || s != nil && s.lowercases() {
+func (s *normalizerSpec) withLowercase() *normalizerSpec {
+	if s != nil && s.lowercases() {
 		return s
 	}
-	fmt.Fprint(digest, "lowercased")
 	steps := []normalizerSpec{{Type: "Lowercase"}}
 	if s != nil {
 		steps = append(steps, *s)

@@ -10,19 +10,23 @@ import (
 
 // LoadRepo loads a model's tokenizer, and downloads only the files that takes.
 func LoadRepo(ctx context.Context, repo *hub.Repo, options Options) (*Tokenizer, error) {
-	path, err := repo.Path(ctx, Files[0])
+	path, err := repo.Path(ctx, files[0])
+	var settings []string
 	if errors.Is(err, hub.ErrAbsent) {
-		if path, err = repo.Path(ctx, Files[1]); errors.Is(err, hub.ErrAbsent) {
+		if path, err = repo.Path(ctx, files[1]); errors.Is(err, hub.ErrAbsent) {
 			return nil, fmt.Errorf("%s %s", repo, noTokenizer)
 		}
-		for _, file := range Files[2:] {
-			if _, failure := repo.Path(ctx, file); !errors.Is(failure, hub.ErrAbsent) && failure != nil {
-				return nil, failure
-			}
-		}
+		settings = files[2:]
+	} else if options.AsTransformers {
+		settings = files[2:3]
 	}
 	if err != nil {
 		return nil, err
+	}
+	for _, file := range settings {
+		if _, err := repo.Path(ctx, file); err != nil && !errors.Is(err, hub.ErrAbsent) {
+			return nil, err
+		}
 	}
 	return Load(path, options)
 }

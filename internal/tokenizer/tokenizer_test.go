@@ -107,7 +107,16 @@ func TestScannerAgreesWithGeneralPath(t *testing.T) {
 	for _, plane := range []int{0, 1, 2, 14} {
 		texts = append(texts, sweep.Text(plane, "a@\u0301b ", nil))
 	}
-	for range 20_000 { // Cuts fall inside characters too.
+	for range 5000 { // Plain ASCII, with words of every length across windows.
+		text := make([]byte, random.IntN(200))
+		for i, rarity := 0, 2+random.IntN(40); i < len(text); i++ {
+			if text[i] = "ab9Z"[random.IntN(4)]; random.IntN(rarity) == 0 {
+				text[i] = byte(random.IntN(128))
+			}
+		}
+		texts = append(texts, string(text))
+	}
+	for range 10_000 { // Cuts fall inside characters too.
 		text := r.Texts[random.IntN(len(r.Texts))] + r.Texts[random.IntN(len(r.Texts))]
 		text = text[random.IntN(len(text)+1):]
 		texts = append(texts, text[:random.IntN(len(text)+1)])
@@ -123,6 +132,17 @@ func TestScannerAgreesWithGeneralPath(t *testing.T) {
 			if want, _ := general.Append(nil, text, Settings{}); !slices.Equal(got, want) {
 				t.Fatalf("%s: the paths differ on %+.200q", name, text)
 			}
+		}
+	}
+}
+
+func TestClassifyAgreesWithPlainGo(t *testing.T) {
+	random, text := rand.NewChaCha8([32]byte{}), make([]byte, window)
+	for range 1000 {
+		_, _ = random.Read(text)
+		a, b, c := classify(string(text))
+		if x, y, z := classifyGo(string(text)); a != x || b != y || c != z {
+			t.Fatalf("they differ on %q", text)
 		}
 	}
 }
@@ -147,7 +167,9 @@ func TestCacheSurvivesFillingUp(t *testing.T) {
 
 func TestKnownWordsAllocateNothing(t *testing.T) {
 	e, ids := fromJSON(t, readReference(t).Pipelines["uncased"].File).NewEncoder(), make([]int32, 0, 100)
-	encode := func() { e.Append(ids, "The internationalization of Māori [SEP] 中文", Settings{AddSpecialTokens: true}) }
+	encode := func() {
+		e.Append(ids, "The internationalization of Māori [SEP] 中文", Settings{AddSpecialTokens: true})
+	}
 	if n := testing.AllocsPerRun(10, encode); n != 0 {
 		t.Errorf("%v allocations", n)
 	}

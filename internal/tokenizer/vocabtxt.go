@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -16,13 +15,37 @@ import (
 // bertClasses are the classes of `transformers` that tokenize as BERT does.
 var bertClasses = []string{"", "BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer", "MobileBertTokenizer"}
 
-// bertConfig is what tokenizer_config.json and special_tokens_map.json say about a vocab.txt.
-type bertConfig struct {
+// bertSettings is the part of tokenizer_config.json that makes the normalizer.
+type bertSettings struct {
 	Class        string `json:"tokenizer_class"`
 	Lowercase    *bool  `json:"do_lower_case"`
 	StripAccents *bool  `json:"strip_accents"`
-	Chinese      bool   `json:"tokenize_chinese_chars"`
+	Chinese      *bool  `json:"tokenize_chinese_chars"`
+}
 
+func (s bertSettings) class() string { return strings.TrimSuffix(s.Class, "Fast") }
+
+func (s bertSettings) normalizer() *normalizerSpec {
+	return &normalizerSpec{
+		Type: "BertNormalizer", CleanText: true, StripAccents: s.StripAccents,
+		HandleChineseChars: s.Chinese == nil || *s.Chinese, Lowercase: s.Lowercase == nil || *s.Lowercase,
+	}
+}
+
+func (l loader) overrideNormalizer(folder string, s *spec) error {
+	var settings bertSettings
+	if err := l.readOptionalJSON(folder, "tokenizer_config.json", &settings); err != nil {
+		return err
+	}
+	if slices.Contains(bertClasses, settings.class()) || settings.class() == "MPNetTokenizer" {
+		s.Normalizer = settings.normalizer()
+	}
+	return nil
+}
+
+// bertConfig is what tokenizer_config.json and special_tokens_map.json say about a vocab.txt.
+type bertConfig struct {
+	bertSettings
 	Unk        configToken          `json:"unk_token"`
 	Cls        configToken          `json:"cls_token"`
 	Sep        configToken          `json:"sep_token"`
@@ -68,17 +91,13 @@ func (l loader) readBert(path string, options Options) (*spec, error) {
 			return nil, fmt.Errorf("%s is not a BERT vocabulary: no line is %s", path, token.Content)
 		}
 	}
-	lowercase := cmp.Or(options.Lowercase, config.Lowercase)
-	if lowercase == nil && hasCapitals(ids) {
+	config.Lowercase = cmp.Or(options.Lowercase, config.Lowercase)
+	if config.Lowercase == nil && hasCapitals(ids) {
 		return nil, fmt.Errorf("%s has capital letters, and no tokenizer_config.json says whether to keep them; set `lowercase`", path)
 	}
-	lowercase = cmp.Or(lowercase, new(true))
-	fmt.Fprint(l.digest, *lowercase)
+	fmt.Fprint(l.digest, config.normalizer().Lowercase)
 	s := &spec{
-		Normalizer: &normalizerSpec{
-			Type: "BertNormalizer", CleanText: true,
-			HandleChineseChars: config.Chinese, StripAccents: config.StripAccents, Lowercase: *lowercase,
-		},
+		Normalizer:   config.normalizer(),
 		PreTokenizer: &preTokenizerSpec{Type: "BertPreTokenizer"},
 		Model: modelSpec{
 			Vocab: vocabulary{ids: ids}, UnkToken: &config.Unk.Content,
@@ -101,25 +120,19 @@ func (l loader) readBert(path string, options Options) (*spec, error) {
 }
 
 func (l loader) readBertConfig(folder string) (*bertConfig, error) {
-	c := &bertConfig{Chinese: true}
+	c := new(bertConfig)
 	c.Unk.Content, c.Cls.Content, c.Sep.Content, c.Pad.Content, c.Mask.Content = "[UNK]", "[CLS]", "[SEP]", "[PAD]", "[MASK]"
-	read := func(name string, into any) error {
-		if err := l.readJSON(filepath.Join(folder, name), into); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
-	}
-	if err := read("tokenizer_config.json", c); err != nil {
+	if err := l.readOptionalJSON(folder, "tokenizer_config.json", c); err != nil {
 		return nil, err
 	}
-	if !slices.Contains(bertClasses, strings.TrimSuffix(c.Class, "Fast")) {
+	if !slices.Contains(bertClasses, c.class()) {
 		return nil, fmt.Errorf("%s: %w with a vocab.txt; use a tokenizer.json", folder, unsupported("tokenizer_class", c.Class))
 	}
 	if c.Added != nil { // It supersedes the two older files.
 		return c, nil
 	}
 	var added map[string]int32
-	if err := errors.Join(read("special_tokens_map.json", c), read("added_tokens.json", &added)); err != nil {
+	if err := errors.Join(l.readOptionalJSON(folder, "special_tokens_map.json", c), l.readOptionalJSON(folder, "added_tokens.json", &added)); err != nil {
 		return nil, err
 	}
 	c.Added = make(map[int32]addedToken)
