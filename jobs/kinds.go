@@ -5,6 +5,7 @@ import (
 	"lodepipe/stages/dedup"
 	"lodepipe/stages/embed"
 	"lodepipe/stages/normalize"
+	"lodepipe/stages/read"
 	"lodepipe/stages/tokenize"
 	"lodepipe/stages/write"
 )
@@ -12,6 +13,7 @@ import (
 // Kinds lists every kind of stage, in the order of the reference.
 func Kinds() []stages.Kind {
 	return []stages.Kind{
+		read.Kind,
 		write.Kind,
 		normalize.Kind,
 		tokenize.Kind,
