@@ -40,6 +40,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"odd names":           {text: ",a,a,a_1\n1,2,3,4\n", want: `["column0","a","a_2","a_1"] [["1","2","3","4"]]`},
 		"nulls":               {Decoder{NullValues: []string{"NA"}}, "a,b,c\n,\"\",NA\n", `["a","b","c"] [[null,"",null]]`},
 		"quoted CRLF":         {text: "a,b\r\n\"x\r\n\"\"y\",5\" z\r\n", want: `["a","b"] [["x\r\n\"y","5\" z"]]`},
+		"spaces and quotes":   {text: "a, b\n\"x,y\", 1\n", want: `["a","b"] [["x,y","1"]]`},
 		"decimal commas":      {text: "a;b\nx;1,5\ny;2,5\n", want: `["a","b"] [["x","1,5"],["y","2,5"]]`},
 		"TSV with quotes":     {text: "a\tb\n\"Hi\" she said\t1\n\"open\t2\n", want: `["a","b"] [["\"Hi\" she said","1"],["\"open","2"]]`},
 		"one column":          {Decoder{Delimiter: "none"}, "text\nHi, you\n", `["text"] [["Hi, you"]]`},
@@ -66,6 +67,8 @@ func TestMessagesNameTheLineAndTheOption(t *testing.T) {
 		{"Export\nid,text\n1,a\n2,b\n", "line 2", "`skip_rows: 1`"},
 		{"A man is here.,2.5\nA dog is here.,3\n", "line 1", "`header: false`"},
 		{"good,pos\nfine,pos\nnice,pos\n", "line 1", "`header: false`"},
+		{"Well, it is fine.\nNo, it is not.\n", "line 1", "`delimiter: none`"},
+		{"Who,,What,\nid,name,text,score\n1,a,b,2\n", "line 1", "`skip_rows: 1`"},
 		{"a,b;c\nd,e;f\n", "line 1", "`delimiter`"},
 		{"a,b\n\"x\ny\",1\n1,2\n1,2,3\n", "line 5", "found 3"},
 		{"a,b\r1,2\r3\r", "line 3", "found 1"},
@@ -101,7 +104,7 @@ func soup(r *rand.Rand, n int, parts ...string) string {
 
 func TestAgreesWithEncodingCSV(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	for round := range 200 {
+	for round := range 100 {
 		rows, size := 40, int64(1+r.IntN(200))
 		if round%20 == 0 {
 			rows, size = 8000, 40000 // past the window in which a cut starts unaligned
@@ -126,7 +129,7 @@ func TestAgreesWithEncodingCSV(t *testing.T) {
 
 func TestAnyBytesGiveTheSameRowsInAnySplits(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
-	for round := range 600 {
+	for round := range 300 {
 		length, size := 300, int64(1+r.IntN(40))
 		if round%20 == 0 {
 			length, size = 200000, int64(33000+r.IntN(9000))

@@ -26,7 +26,10 @@ type head struct {
 	sep   byte // the delimiter that Excel's sep= line gives, or 0
 }
 
-var sepLine = regexp.MustCompile(`^"?(?i:sep)=([[:ascii:]])"?[\r\n]`)
+var (
+	sepLine    = regexp.MustCompile(`^"?(?i:sep)=([[:ascii:]])"?[\r\n]`)
+	quotedText = regexp.MustCompile(`"[^"]*"`)
+)
 
 func (d Decoder) usual() byte { return cmp.Or(d.Usual, ",")[0] }
 
@@ -137,10 +140,10 @@ func (d Decoder) read(h head, delimiter byte) sample {
 		}
 	}
 	spaced := func(r sampleRow) bool {
-		line := bytes.TrimRight(h.data[r.start:r.end], "\r\n"+string(delimiter))
+		line := bytes.TrimRight(quotedText.ReplaceAll(h.data[r.start:r.end], []byte("x")), "\r\n"+string(delimiter))
 		return bytes.Count(line, []byte{delimiter}) == bytes.Count(line, []byte{delimiter, ' '})
 	}
-	if d.Delimiter == "" && len(s.rows) > 1 && s.rows[0].used() > 1 && share(s.rows, spaced) == 1 {
+	if d.Delimiter == "" && len(s.rows) > 1 && s.rows[0].used() > 1 && spaced(s.rows[0]) && share(s.rows, spaced) == 1 {
 		s = h.sample(dialect{delimiter, s.quoted, true})
 	}
 	return s

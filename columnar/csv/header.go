@@ -40,6 +40,9 @@ func (d Decoder) findTable(h head) (*table, error) {
 	if d.Header != nil {
 		header = *d.Header
 	}
+	if s.trim && !d.Trim && d.Names == nil && (!header || d.Header == nil && sentence.MatchString(strings.Join(top.cells, " "))) {
+		return nil, lineError(h, top, "a space follows every %q, as in sentences: set `delimiter: none` (and `header`) if the file has one column, or else `trim: true`", s.delimiter)
+	}
 	names := make([]string, len(top.cells))
 	if t.start = top.start; header {
 		if err := d.checkHeader(h, rows); err != nil {
@@ -104,6 +107,11 @@ func (d Decoder) checkHeader(h head, rows []sampleRow) error {
 		if cell := dataCell(rows); cell != "" {
 			return lineError(h, top, "%.60q looks like data, not a column name: set `header: false` (and `names`) if the file has no header, "+
 				"`skip_rows` if a title stands above it, or `header: true` if this is it", cell)
+		}
+		// Merged cells above a header leave gaps, and then come names above values.
+		if d.SkipRows == nil && len(rows) > 2 && slices.Contains(top.cells[1:max(1, top.used())], "") &&
+			!slices.Contains(rows[1].cells, "") && dataCell(rows[1:]) == "" && dataCell(rows[2:]) != "" {
+			return lineError(h, top, "the header seems to take two rows: set `skip_rows: %d` to name the columns by the second, or `header: true` if that is data", h.line(rows[1].start)-1)
 		}
 	}
 	return nil

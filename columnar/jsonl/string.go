@@ -43,8 +43,22 @@ func (t *tape) string(start int) int {
 		return t.push(kindString, start, i) + 1
 	}
 	text := append(t.unescaped, data[start:i]...)
-	for t.peek(i) != '"' {
+	for {
+		// Python writes most scripts as runs of these.
+		for r := codeUnit(data[i:]); r >= 0x80 && !utf16.IsSurrogate(r); r = codeUnit(data[i:]) {
+			if i += 6; r < 0x800 {
+				text = append(text, 0xc0|byte(r>>6), 0x80|byte(r)&0x3f)
+			} else {
+				text = append(text, 0xe0|byte(r>>12), 0x80|byte(r>>6)&0x3f, 0x80|byte(r)&0x3f)
+			}
+		}
 		switch c := t.peek(i); {
+		case c == '"':
+			t.push(kindString, len(t.unescaped), len(text))
+			t.tokens[len(t.tokens)-1].escaped, t.unescaped = true, text
+			return i + 1
+		case c != '\\' && c >= ' ' && t.peek(i+1) == '\\':
+			text, i = append(text, c), i+1
 		case c < ' ':
 			return t.expected(`a closing quote, or an escape such as \n or \t`, i)
 		case c != '\\':
@@ -67,9 +81,6 @@ func (t *tape) string(start int) int {
 			text = utf8.AppendRune(text, r)
 		}
 	}
-	t.push(kindString, len(t.unescaped), len(text))
-	t.tokens[len(t.tokens)-1].escaped, t.unescaped = true, text
-	return i + 1
 }
 
 var hexDigits = func() (table [256]int8) {

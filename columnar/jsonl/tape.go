@@ -63,7 +63,10 @@ func (t *tape) skip(i int) int {
 }
 
 func (t *tape) push(k kind, start, end int) int {
-	t.tokens = append(t.tokens, token{kind: k, start: int32(start), end: int32(end), next: int32(len(t.tokens) + 1)})
+	// Filling the token in place avoids a stalled copy from the stack.
+	t.tokens = append(t.tokens, token{})
+	last := &t.tokens[len(t.tokens)-1]
+	last.kind, last.start, last.end, last.next = k, int32(start), int32(end), int32(len(t.tokens))
 	return end
 }
 
