@@ -80,10 +80,10 @@ func (o *Options) decoder(path string) columnar.Decoder {
 	default:
 		decoder := &csv.Decoder{
 			Text: text, Delimiter: o.Delimiter, Header: o.Header, Names: o.Names,
-			SkipRows: o.SkipRows, Trim: o.Trim, NullValues: o.NullValues,
+			SkipRows: o.SkipRows, Quoted: o.Quoted, Trim: o.Trim, NullValues: o.NullValues,
 		}
-		if format == "tsv" && o.Delimiter == "" {
-			decoder.Delimiter = "\t"
+		if format == "tsv" {
+			decoder.Usual = "\t"
 		}
 		return decoder
 	}

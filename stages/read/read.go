@@ -30,7 +30,8 @@ type Options struct {
 	Path       []string `yaml:"path" required:"true" doc:"Files, folders or globs; ** spans folders."`
 	Format     string   `yaml:"format" enum:"parquet,jsonl,json,csv,tsv" doc:"The format. By default each file's extension decides."`
 	Columns    []string `yaml:"columns" doc:"The columns to keep, in this order. By default, all."`
-	Delimiter  string   `yaml:"delimiter" doc:"CSV: the character between cells. By default it is found from the first rows."`
+	Delimiter  string   `yaml:"delimiter" doc:"CSV: the character between cells, tab, or none for one column. By default it is found from the first rows."`
+	Quoted     *bool    `yaml:"quoted" doc:"CSV: false makes quotes ordinary characters."`
 	Header     *bool    `yaml:"header" doc:"CSV: whether the first row names the columns."`
 	Names      []string `yaml:"names" doc:"CSV: the columns' names."`
 	SkipRows   *int     `yaml:"skip_rows" min:"0" doc:"CSV: the number of lines above the table."`
