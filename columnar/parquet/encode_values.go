@@ -70,7 +70,11 @@ type valueSet struct {
 	// slots is an open-addressed table of value numbers, from 1.
 	slots []int32
 	shift uint
+	// small has the numbers, from 1, of words below smallWords, such as token ids. They need no hashing.
+	small []int32
 }
+
+const smallWords = 1 << 18
 
 func newValueSet(width int) *valueSet {
 	s := &valueSet{width: width}
@@ -99,11 +103,15 @@ func (s *valueSet) place(key uint64, number int32) {
 }
 
 func (s *valueSet) insert(key uint64, value []byte) int32 {
-	number := int32(len(s.keys))
-	if 4*len(s.keys) >= len(s.slots) {
-		s.rehash(4 * len(s.slots))
+	if 3*len(s.keys) >= len(s.slots) {
+		s.rehash(4 << bits.Len(uint(len(s.keys))))
 	}
-	s.place(key, number)
+	s.place(key, int32(len(s.keys)))
+	return s.add(key, value)
+}
+
+func (s *valueSet) add(key uint64, value []byte) int32 {
+	number := int32(len(s.keys))
 	s.keys = append(s.keys, key)
 	s.values.bytes = append(s.values.bytes, value...)
 	if s.width == 0 {
@@ -141,6 +149,16 @@ func (s *valueSet) number(numbers []int32, run *valueRun, start int) {
 func numberWords[T uint32 | uint64](s *valueSet, numbers []int32, words []T) {
 	for i, word := range words[:len(numbers)] {
 		key := uint64(word)
+		if key < smallWords {
+			if key >= uint64(len(s.small)) {
+				s.small = append(s.small, make([]int32, 1<<bits.Len64(key)-len(s.small))...)
+			}
+			if s.small[key] == 0 {
+				s.small[key] = 1 + s.add(key, arrow.GetBytes(words[i:i+1]))
+			}
+			numbers[i] = s.small[key] - 1
+			continue
+		}
 		for slot := s.home(key); ; slot = (slot + 1) & (len(s.slots) - 1) {
 			number := s.slots[slot] - 1
 			if number < 0 {
