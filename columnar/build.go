@@ -57,3 +57,8 @@ func NewList(offsets []int32, items arrow.Array, valid Validity) arrow.Array {
 func Numbers[T number](values []T) arrow.Array {
 	return NewFixed(arrow.GetDataType[T](), values, Validity{})
 }
+
+// NewArray wraps the children and the buffers, after the validity bitmap, of any type.
+func NewArray(t arrow.DataType, rows int, valid Validity, children []arrow.ArrayData, buffers ...[]byte) arrow.Array {
+	return valid.wrap(t, rows, children, buffers...)
+}

@@ -1,0 +1,215 @@
+package parquet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/parquet-go/parquet-go/format"
+
+	"lodepipe/columnar"
+)
+
+// batchesPerSeat is how far a scan works ahead of its consumer.
+const batchesPerSeat = 2
+
+// splitScan alternates two parallel steps: decode a window of pages from every
+// leaf, then copy the rows that all leaves have into batches. Where a batch
+// ends depends on the data alone, not on the window or the pool.
+type splitScan struct {
+	columnar.Scan
+	file      columnar.File
+	columns   []*fileNode
+	schema    *arrow.Schema
+	cursors   []*leafCursor
+	byLeaf    map[*fileLeaf]*leafCursor
+	next, end int64 // rows
+	batchRows int64
+	horizon   int64 // the row that the next batches are likely to reach
+}
+
+func (f *sourceFile) scan(ctx context.Context, file columnar.File, scan columnar.Scan) error {
+	s := &splitScan{Scan: scan, file: file, byLeaf: map[*fileLeaf]*leafCursor{}}
+	groups := f.groups[scan.Split.Start:scan.Split.End]
+	for _, group := range groups {
+		s.end += group.rows
+	}
+	var total, reserved float64
+	for _, column := range f.columns {
+		if !slices.Contains(scan.Columns, column.field.Name) {
+			continue
+		}
+		s.columns = append(s.columns, column)
+		reserved += reservedBytes(column.field.Type)
+		for _, leaf := range column.leaves {
+			cursor := &leafCursor{leaf: leaf, groups: groups}
+			for _, group := range groups {
+				chunk := group.chunks[leaf.index]
+				cursor.window += float64(max(chunk.uncompressed, 0)) + entryCost*float64(chunk.entries)
+			}
+			total += cursor.window
+			s.cursors, s.byLeaf[leaf] = append(s.cursors, cursor), cursor
+		}
+	}
+	if reserved > MaxRowBytes {
+		return rowTooLarge("every row")
+	}
+	for _, cursor := range s.cursors {
+		cursor.window *= float64((batchesPerSeat*scan.Pool.Size()+1)*columnar.BatchBytes) / total
+	}
+	s.schema = arrow.NewSchema(fieldsOfNodes(s.columns), nil)
+	s.batchRows = int64(min(columnar.BatchRows, max(1, columnar.BatchBytes/max(reserved, 1))))
+	for starved := false; s.next < s.end; {
+		if err := s.fill(ctx, starved); err != nil {
+			return err
+		}
+		bounds, err := s.cut()
+		if err != nil {
+			return err
+		}
+		if starved = len(bounds) == 1; !starved {
+			if err := s.emit(ctx, bounds); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// reservedBytes is what a value of the type takes even if it is null.
+func reservedBytes(t arrow.DataType) (size float64) {
+	switch t := t.(type) {
+	case *arrow.FixedSizeListType:
+		return float64(t.Len()) * reservedBytes(t.Elem())
+	case *arrow.StructType:
+		for _, field := range t.Fields() {
+			size += reservedBytes(field.Type)
+		}
+		return size
+	case arrow.FixedWidthDataType:
+		return float64((t.BitWidth() + 7) / 8)
+	}
+	return 4
+}
+
+func rowTooLarge(which string) error {
+	return fmt.Errorf("%s is past the limit of %d bytes for one row", which, MaxRowBytes)
+}
+
+// ready is the row up to which every leaf is decoded.
+func (s *splitScan) ready() int64 {
+	ready := s.end
+	for _, cursor := range s.cursors {
+		ready = min(ready, cursor.complete)
+	}
+	return ready
+}
+
+// fill tops up each leaf's window. If that gave no batch last time, the leaves that are behind go further.
+func (s *splitScan) fill(ctx context.Context, starved bool) error {
+	var dictionaries, pages []*sourcePage
+	ready := s.ready()
+	for _, cursor := range s.cursors {
+		window := int64(cursor.window)
+		if cursor.complete < s.horizon {
+			// Without this, pages larger than their windows would be decoded one at a time.
+			window = max(window, cursor.held+1)
+		}
+		if starved && cursor.complete == ready {
+			if cursor.seen > ready && cursor.bytes-cursor.bytesBefore(ready) > MaxRowBytes {
+				return s.oversized(ready)
+			}
+			window = max(window, cursor.held+cursor.held/4+1)
+		}
+		for cursor.held < window && len(cursor.groups) > 0 {
+			page, err := cursor.nextPage(s.file)
+			if err != nil {
+				return err
+			}
+			if page.header.Type == format.DictionaryPage {
+				dictionaries = append(dictionaries, page)
+			} else if page.entries > 0 {
+				pages = append(pages, page)
+			}
+		}
+	}
+	for _, step := range [][]*sourcePage{dictionaries, pages} {
+		if len(step) == 0 {
+			continue
+		}
+		if err := s.Pool.Each(ctx, len(step), func(_, i int) error { return step[i].locate(step[i].decode(s.file)) }); err != nil {
+			return err
+		}
+	}
+	for _, page := range pages {
+		if err := s.byLeaf[page.leaf].accept(page); err != nil {
+			return page.locate(err)
+		}
+	}
+	return ctx.Err()
+}
+
+func (s *splitScan) oversized(row int64) error {
+	heaviest := slices.MaxFunc(s.cursors, func(a, b *leafCursor) int { return int(a.held - b.held) })
+	page, _, _ := heaviest.find(row)
+	return heaviest.pages[page].locate(rowTooLarge("a row"))
+}
+
+func (s *splitScan) bytesBefore(row int64) (size int64) {
+	for _, cursor := range s.cursors {
+		size += cursor.bytesBefore(row)
+	}
+	return size
+}
+
+// cut returns the rows at which the next batches start, and the row after them.
+func (s *splitScan) cut() ([]int64, error) {
+	bounds, ready := []int64{s.next}, s.ready()
+	for start := s.next; start < ready && len(bounds) <= batchesPerSeat*s.Pool.Size(); {
+		before, most := s.bytesBefore(start), min(s.batchRows, ready-start)
+		rows := 1 + int64(sort.Search(int(most), func(i int) bool { return s.bytesBefore(start+int64(i)+1)-before >= columnar.BatchBytes }))
+		if rows > most {
+			if rows = most; rows < s.batchRows && ready < s.end {
+				break
+			}
+		}
+		start += rows
+		if s.bytesBefore(start)-s.bytesBefore(start-1) > MaxRowBytes {
+			return nil, s.oversized(start - 1)
+		}
+		bounds = append(bounds, start)
+	}
+	return bounds, nil
+}
+
+func (s *splitScan) emit(ctx context.Context, bounds []int64) error {
+	batches, width := len(bounds)-1, len(s.columns)
+	arrays := make([]arrow.Array, batches*width)
+	if width > 0 {
+		err := s.Pool.Each(ctx, len(arrays), func(_, i int) error {
+			rows := rowRange{s.byLeaf, bounds[i/width], bounds[i/width+1]}
+			data, _, err := rows.assemble(s.columns[i%width])
+			if err == nil {
+				arrays[i] = array.MakeFromData(data)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	s.next = bounds[batches]
+	s.horizon = s.next + (s.next-bounds[batches-1])*int64(batchesPerSeat*s.Pool.Size())
+	for _, cursor := range s.cursors {
+		cursor.dropBefore(s.next)
+	}
+	for i := range batches {
+		if err := s.Yield(array.NewRecord(s.schema, arrays[i*width:(i+1)*width], bounds[i+1]-bounds[i])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
