@@ -199,20 +199,6 @@ func readWithArrow(t *testing.T, file []byte) []arrow.Record {
 	return batches
 }
 
-func readWithDecoder(t *testing.T, file []byte) []arrow.Record {
-	pool := workers.New(2)
-	layout, err := parquet.Decoder{}.Inspect(t.Context(), bytes.NewReader(file), columnar.Inspection{SplitBytes: 1 << 30, Pool: pool})
-	mustSucceed(t, err)
-	var batches []arrow.Record
-	for _, split := range layout.Splits {
-		mustSucceed(t, layout.Scan(t.Context(), bytes.NewReader(file), columnar.Scan{
-			Split: split, Columns: columnar.Names(layout.Schema), Pool: pool,
-			Yield: func(batch arrow.Record) error { batches = append(batches, batch); return nil },
-		}))
-	}
-	return batches
-}
-
 // expectRows compares values as JSON, since readers differ in the names and metadata of nested fields.
 func expectRows(t *testing.T, want arrow.Record, got []arrow.Record) {
 	t.Helper()
@@ -247,7 +233,9 @@ func TestWrittenRowsReadBack(t *testing.T) {
 		t.Run(fmt.Sprint("ours/", seed), func(t *testing.T) {
 			maker := tableMaker{Rand: rand.New(rand.NewPCG(seed, 2)), leaves: append(otherLeaves, commonLeaves...), fixedLists: true}
 			want, groups := maker.table()
-			expectRows(t, want, readWithDecoder(t, encodeFile(t, want.Schema(), "lz4", 2, groups...)))
+			_, got, err := decodeFile(t, encodeFile(t, want.Schema(), "lz4", 2, groups...), 2)
+			mustSucceed(t, err)
+			expectRows(t, want, got)
 		})
 	}
 }
