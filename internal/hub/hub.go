@@ -71,7 +71,7 @@ func Open(ctx context.Context, name, revision string, log func(string)) (*Repo, 
 	}
 	repo := &Repo{Name: name, client: client, log: log, dir: filepath.Join(CacheDir(), "models--"+strings.ReplaceAll(name, "/", "--"))}
 	if err := repo.pin(ctx, revision); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, fmt.Errorf("there is no folder %s, and as a hub model: %w", name, err)
 	}
 	return repo, nil
 }

@@ -26,7 +26,7 @@ func (e Engine) batchTokens() int {
 	if e.CUDA {
 		return 16384
 	}
-	return 256
+	return 512
 }
 
 // onnxFiles names the graph and, if it keeps its weights beside it, that file.
