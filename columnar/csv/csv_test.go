@@ -40,7 +40,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"odd names":           {text: ",a,a,a_1\n1,2,3,4\n", want: `["column0","a","a_2","a_1"] [["1","2","3","4"]]`},
 		"nulls":               {Decoder{NullValues: []string{"NA"}}, "a,b,c\n,\"\",NA\n", `["a","b","c"] [[null,"",null]]`},
 		"quoted CRLF":         {text: "a,b\r\n\"x\r\n\"\"y\",5\" z\r\n", want: `["a","b"] [["x\r\n\"y","5\" z"]]`},
-		"spaces and quotes":   {text: "a, b\n\"x,y\", 1\n", want: `["a","b"] [["x,y","1"]]`},
+		"spaces and quotes":   {text: "a, b, c\n0,\"x,y\", 1\n", want: `["a","b","c"] [["0","x,y","1"]]`},
 		"decimal commas":      {text: "a;b\nx;1,5\ny;2,5\n", want: `["a","b"] [["x","1,5"],["y","2,5"]]`},
 		"TSV with quotes":     {text: "a\tb\n\"Hi\" she said\t1\n\"open\t2\n", want: `["a","b"] [["\"Hi\" she said","1"],["\"open","2"]]`},
 		"one column":          {Decoder{Delimiter: "none"}, "text\nHi, you\n", `["text"] [["Hi, you"]]`},

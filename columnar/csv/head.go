@@ -140,10 +140,11 @@ func (d Decoder) read(h head, delimiter byte) sample {
 		}
 	}
 	spaced := func(r sampleRow) bool {
-		line := bytes.TrimRight(quotedText.ReplaceAll(h.data[r.start:r.end], []byte("x")), "\r\n"+string(delimiter))
+		line := bytes.TrimRight(quotedText.ReplaceAll(h.data[r.start:r.end], []byte(" x")), "\r\n"+string(delimiter))
 		return bytes.Count(line, []byte{delimiter}) == bytes.Count(line, []byte{delimiter, ' '})
 	}
-	if d.Delimiter == "" && len(s.rows) > 1 && s.rows[0].used() > 1 && spaced(s.rows[0]) && share(s.rows, spaced) == 1 {
+	if d.Delimiter == "" && len(s.rows) > 1 && bytes.Contains(quotedText.ReplaceAll(h.data[s.rows[0].start:s.rows[0].end], []byte("x")), []byte{delimiter, ' '}) &&
+		share(s.rows, spaced) == 1 {
 		s = h.sample(dialect{delimiter, s.quoted, true})
 	}
 	return s

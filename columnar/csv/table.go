@@ -32,7 +32,8 @@ func (t *table) parse(block *textfile.Block, schema *arrow.Schema, positions []i
 	defer cellBuffers.Put(buffer)
 	data, cells, width, rows := block.Data, (*buffer)[:0], len(t.names), 0
 	var faults []textfile.Fault
-	for start, next := 0, 0; start < len(data); start = next {
+	for next := 0; next < len(data); {
+		start := next
 		var fault string
 		cells, next, fault = t.row(cells[:rows*width], data, start)
 		switch row := cells[rows*width:]; {

@@ -22,12 +22,17 @@ def read(run_job: Callable[..., object], tmp_path: Path) -> Callable[..., Rows]:
     return rows
 
 
-def test_csv_spectrum(read: Callable[..., Rows], data: Path) -> None:
+def test_csv_spectrum(read: Callable[..., Rows], data: Path, tmp_path: Path) -> None:
     # The answer for location_coordinates disagrees with its own input.
     paths = [path for path in (data / "csv-spectrum/csvs").glob("*.csv") if path.stem != "location_coordinates"]
     assert len(paths) == 11
     for path in paths:
-        assert read(path) == json.loads((data / f"csv-spectrum/json/{path.stem}.json").read_bytes()), path.name
+        text = path.read_bytes()
+        if path.stem.endswith("_crlf") and b"\r" not in text:  # Git may have normalized the line ends
+            text = text.replace(b"\n", b"\r\n")
+        copy = tmp_path / path.name
+        copy.write_bytes(text)
+        assert read(copy) == json.loads((data / f"csv-spectrum/json/{path.stem}.json").read_bytes()), path.name
 
 
 @pytest.mark.parametrize(
@@ -48,7 +53,10 @@ def test_public_csv(
     for path in paths:
         with path.open(encoding="utf-8", newline="") as file:
             expected = list(csv.DictReader(file, **dialect))
-        assert [{name: cell or "" for name, cell in row.items()} for row in read(path, **options)] == expected, path.name
+        if dialect.get("skipinitialspace"):  # trimming takes the spaces on both sides
+            expected = [{name: cell.rstrip(" ") for name, cell in row.items()} for row in expected]
+        found = [{name: cell or "" for name, cell in row.items()} for row in read(path, **options)]
+        assert found == expected, path.name
 
 
 def test_public_jsonl(read: Callable[..., Rows], data: Path) -> None:
