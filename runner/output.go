@@ -50,6 +50,7 @@ type output struct {
 	store storage.Store
 	// path is absolute and has no symbolic links. staging is a hidden folder beside it.
 	path, staging string
+	staged        []outputFile
 	record        outputRecord
 }
 

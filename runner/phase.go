@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"lodepipe/internal/workers"
 	"lodepipe/stages"
 )
@@ -34,8 +36,10 @@ type phase struct {
 
 	// manifests has an entry for each task, which is nil until it is done.
 	manifests []*manifest
-	resumed   int
-	elapsed   time.Duration
+	// done[i] is closed once manifests[i] is set.
+	done    []chan struct{}
+	resumed int
+	elapsed time.Duration
 }
 
 // include records that a stage does work in the phase that key identifies.
@@ -87,7 +91,7 @@ func (r *run) runPhases(ctx context.Context) error {
 		started := time.Now()
 		shares := r.shares(p)
 		meter := r.startMeter(i, shares)
-		err := r.runTasks(ctx, p, shares, meter)
+		err := r.runPhase(ctx, p, shares, meter)
 		meter.stop()
 		if ctx.Err() != nil {
 			return ctx.Err()
@@ -105,10 +109,30 @@ func (r *run) runPhases(ctx context.Context) error {
 	return nil
 }
 
+// runPhase runs the tasks, and stages the outputs that they encode.
+func (r *run) runPhase(ctx context.Context, p *phase, shares []share, meter *meter) error {
+	p.manifests = make([]*manifest, len(shares))
+	for range shares {
+		p.done = append(p.done, make(chan struct{}))
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return r.runTasks(ctx, p, shares, meter) })
+	for _, o := range r.outputs {
+		if s := r.sinks[o.Sink]; s.table.phase == p {
+			group.Go(func() error {
+				if err := workers.Guard(func() error { return r.stage(ctx, o, s) }); err != nil {
+					return &stageError{o.stage, err}
+				}
+				return nil
+			})
+		}
+	}
+	return group.Wait()
+}
+
 // runTasks starts the tasks in order. A failure cancels only later ones, so
 // the error that comes back is the first in row order, and its row can be counted.
 func (r *run) runTasks(ctx context.Context, p *phase, shares []share, meter *meter) error {
-	p.manifests = make([]*manifest, len(shares))
 	var (
 		mu      sync.Mutex
 		cancels = map[int]context.CancelFunc{}
@@ -139,6 +163,7 @@ func (r *run) runTasks(ctx context.Context, p *phase, shares []share, meter *met
 			p.resumed++
 		}
 		meter.finish(i, m.Fed, resumed)
+		close(p.done[i])
 		return nil
 	})
 	var failure *stageError

@@ -80,16 +80,17 @@ type run struct {
 	pool *workers.Pool
 	// work is this job's own scratch folder.
 	work    string
+	outputs []*output
 	summary *Summary
 }
 
 // Execute is Run for a job that is already planned, on the pool that planned it.
 func Execute(ctx context.Context, plan *jobs.Plan, pool *workers.Pool, settings Settings) (*Summary, error) {
-	r := &run{Settings: settings, plan: plan, pool: pool}
 	outputs, err := findOutputs(plan, settings.Store)
 	if err != nil {
 		return nil, err
 	}
+	r := &run{Settings: settings, plan: plan, pool: pool, outputs: outputs}
 	identity := []any{plan.Name}
 	for _, output := range outputs {
 		release, err := output.claim(ctx)
@@ -127,7 +128,7 @@ func Execute(ctx context.Context, plan *jobs.Plan, pool *workers.Pool, settings 
 	if err := r.checkRequirements(); err != nil {
 		return r.summary, err
 	}
-	if err := r.publish(ctx, outputs); err != nil {
+	if err := r.publish(ctx); err != nil {
 		return nil, err
 	}
 	return r.summary, r.Store.Delete(ctx, r.work)

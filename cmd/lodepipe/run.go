@@ -75,6 +75,7 @@ func runCommand() *cobra.Command {
 		} else if settings.Memory, ok = jobs.ParseSize(budget); !ok || settings.Memory < minMemory {
 			return usagef("--memory takes a size of %dMiB or more, such as 4GiB, but got %q", minMemory>>20, budget)
 		}
+		fitRuntime(settings.Workers, settings.Memory)
 		status := newStatus(os.Stderr)
 		settings.Version, settings.Progress = buildID(), status.progress
 		settings.Log = func(line string) { status.log(spec.Redact(line)) }
@@ -112,10 +113,10 @@ func printSummary(w io.Writer, summary *runner.Summary, redact func(string) stri
 		for _, name := range slices.Sorted(maps.Keys(stage.Counts)) {
 			counts = append(counts, name+" "+humanize.Comma(stage.Counts[name]))
 		}
-		rows = append(rows, []string{stage.Name, humanize.Comma(stage.RowsIn), humanize.Comma(stage.RowsOut),
+		rows = append(rows, []string{redact(stage.Name), humanize.Comma(stage.RowsIn), humanize.Comma(stage.RowsOut),
 			duration(stage.Elapsed), strings.Join(counts, ", ")})
 		for _, note := range stage.Notes {
-			lines = append(lines, stage.Name+": "+redact(note))
+			lines = append(lines, redact(stage.Name+": "+note))
 		}
 	}
 	printTable(w, "", rows, 1, 2, 3)
@@ -126,7 +127,7 @@ func printSummary(w io.Writer, summary *runner.Summary, redact func(string) stri
 		lines = append(lines, fmt.Sprintf("wrote %s: %s in %s, %s", redact(output.Path),
 			counted(output.Rows, "row"), counted(output.Files, "file"), humanize.IBytes(uint64(output.Bytes))))
 	}
-	lines = append(lines, fmt.Sprintf("%s took %s", summary.Name, duration(summary.Elapsed)))
+	lines = append(lines, fmt.Sprintf("%s took %s", redact(summary.Name), duration(summary.Elapsed)))
 	fmt.Fprintln(w)
 	for _, line := range lines {
 		fmt.Fprintln(w, printable(line))

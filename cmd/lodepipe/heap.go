@@ -1,0 +1,19 @@
+package main
+
+import (
+	"runtime"
+	"runtime/debug"
+)
+
+// ballast is never touched, so it takes no memory. It only raises the heap size at which the collector starts.
+var ballast []byte
+
+// fitRuntime sets the Go runtime up for a run. Batches are large and
+// short-lived: a heap that is collected often and handed back to the system in
+// between spends a fifth of a job on page faults.
+func fitRuntime(workers int, memory int64) {
+	runtime.GOMAXPROCS(workers)
+	ballast = make([]byte, min(int64(workers)*(32<<20), memory/8))
+	debug.SetMemoryLimit(memory + int64(len(ballast)))
+	useHugePages(min(int64(workers)*(256<<20), memory/2))
+}

@@ -1,0 +1,13 @@
+package main
+
+import (
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// useHugePages marks the addresses that the heap will grow into next. It touches none of them.
+func useHugePages(size int64) {
+	_ = unix.Madvise(make([]byte, size), unix.MADV_HUGEPAGE)
+	runtime.GC()
+}

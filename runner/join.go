@@ -1,0 +1,105 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"lodepipe/columnar"
+	"lodepipe/columnar/storage"
+)
+
+// stage joins an output's pieces into files beside the place where they will
+// appear. It follows the tasks as they finish, so the disk works while they do.
+func (r *run) stage(ctx context.Context, o *output, s *sink) error {
+	j := &joiner{output: o}
+	defer j.discard()
+	p := s.table.phase
+	for i, done := range p.done {
+		select {
+		case <-done:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		for _, piece := range p.manifests[i].Files[s.name].Pieces {
+			if err := j.add(ctx, p.manifests[i].path(s.name), piece); err != nil {
+				return err
+			}
+		}
+	}
+	// No rows still make one file, which holds the schema.
+	if err := j.open(ctx); err != nil {
+		return err
+	}
+	return j.finish(ctx)
+}
+
+// joiner writes a series of parts, one at a time.
+type joiner struct {
+	*output
+	parts int
+
+	writer storage.Writer
+	file   outputFile
+	pieces []columnar.Piece
+}
+
+func (j *joiner) open(ctx context.Context) error {
+	if j.writer != nil {
+		return nil
+	}
+	j.file, j.pieces = outputFile{Name: fmt.Sprintf("part-%05d%s", j.parts, j.Extension)}, nil
+	j.parts++
+	header, err := j.Encoder.Header()
+	if err == nil {
+		j.writer, err = j.store.Create(ctx, filepath.Join(j.staging, j.file.Name), storage.Durable)
+	}
+	if err == nil {
+		_, err = j.writer.Write(header)
+	}
+	return err
+}
+
+func (j *joiner) add(ctx context.Context, path string, p piece) error {
+	if j.writer != nil && !j.Single && j.file.Size+p.Bytes/2 > j.PartBytes {
+		if err := j.finish(ctx); err != nil {
+			return err
+		}
+	}
+	if err := j.open(ctx); err != nil {
+		return err
+	}
+	from, err := j.store.Open(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	j.pieces, j.file.Rows, j.file.Size = append(j.pieces, p.Piece), j.file.Rows+p.Rows, j.file.Size+p.Bytes
+	if err := j.writer.Append(from, p.Offset, p.Bytes); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+func (j *joiner) finish(ctx context.Context) error {
+	defer j.discard()
+	footer, err := j.Encoder.Footer(j.pieces)
+	if err == nil {
+		_, err = j.writer.Write(footer)
+	}
+	if err == nil {
+		err = j.writer.Commit()
+	}
+	if err == nil {
+		j.file.Size, j.file.Mark, err = mark(ctx, j.store, filepath.Join(j.staging, j.file.Name))
+	}
+	j.staged = append(j.staged, j.file)
+	return err
+}
+
+func (j *joiner) discard() {
+	if j.writer != nil {
+		j.writer.Discard()
+		j.writer = nil
+	}
+}
