@@ -33,6 +33,9 @@ type bertScanner struct {
 	encoder *Encoder
 	cache   wordCache
 	roles   unitext.Table[role]
+	// normalized is what each ASCII letter and digit becomes, and word is room for that.
+	normalized [256]byte
+	word       []byte
 	// tail holds the end of a text, padded so that a key can be read from anywhere in a window.
 	tail [window + 16]byte
 }
@@ -54,7 +57,13 @@ func withinBertWords(tokens []addedToken) bool {
 func endsBertWord(r rune) bool { return unicode.IsSpace(r) || loadUnicode().is(r, punctuationClass) }
 
 func newBertScanner(e *Encoder) scanner {
-	s := &bertScanner{encoder: e, cache: newWordCache(e.appendGeneral)}
+	s := &bertScanner{encoder: e}
+	s.cache = newWordCache(s.encode)
+	if len(e.t.normalizedAdded.tokens) == 0 {
+		for r := range (unitext.Ranges{{'0', '9'}, {'A', 'Z'}, {'a', 'z'}}).All {
+			s.normalized[r] = e.normalized.Apply(e.t.normalizers, string(r))[0]
+		}
+	}
 	return s.scan
 }
 
@@ -77,27 +86,45 @@ func (s *bertScanner) learn(r rune) role {
 	return found
 }
 
+// encode gives the ids of a word that the cache lacks. One of ASCII letters and
+// digits needs nothing of the general path but its casing.
+func (s *bertScanner) encode(ids []int32, word string, limit int) []int32 {
+	s.word = s.word[:0]
+	for i := range len(word) {
+		b := s.normalized[word[i]]
+		if b == 0 {
+			return s.encoder.appendGeneral(ids, word, limit)
+		}
+		s.word = append(s.word, b)
+	}
+	return s.encoder.t.model.appendWord(ids, unsafe.String(&s.word[0], len(s.word)))
+}
+
 func (s *bertScanner) scan(ids []int32, text string, limit int) []int32 {
 	for i := 0; i < len(text) && len(ids) <= limit; {
-		var taken int
-		if text[i] < utf8.RuneSelf {
-			ids, taken = s.scanWindow(ids, text[i:])
+		start := i
+		for i < len(text) && text[i] < utf8.RuneSelf && s.cache.queued <= min(queueLength-window, limit-len(ids)) {
+			taken := s.queueWindow(text, i)
+			if i += taken; taken == 0 {
+				break
+			}
 		}
-		if i += taken; taken == 0 {
+		if i > start {
+			ids = s.cache.appendQueued(ids, text)
+		} else {
 			ids, i = s.scanWord(ids, text, i)
 		}
 	}
 	return ids
 }
 
-// scanWindow takes the plain ASCII words and punctuation that end within one
-// window, and says how many bytes that was. Their bounds come from bit masks,
-// so no lookup waits for the one before it.
-func (s *bertScanner) scanWindow(ids []int32, text string) (_ []int32, taken int) {
-	source := text
-	if len(text) < len(s.tail) {
+// queueWindow queues the plain ASCII words and punctuation that end within one
+// window from i, and says how many bytes that was.
+func (s *bertScanner) queueWindow(text string, i int) (taken int) {
+	source := text[i:]
+	if len(source) < len(s.tail) {
 		s.tail = blankTail
-		copy(s.tail[:], text)
+		copy(s.tail[:], source)
 		source = unsafe.String(&s.tail[0], len(s.tail))
 	}
 	source = source[:len(s.tail)]
@@ -106,19 +133,17 @@ func (s *bertScanner) scanWindow(ids []int32, text string) (_ []int32, taken int
 	plain := uint64(1)<<bits.TrailingZeros64(^(visible|blank)) - 1
 	taken = bits.Len64(plain &^ alphanumeric)
 	visible &= 1<<taken - 1
-	joined := alphanumeric & (alphanumeric << 1)
+	joined, n := alphanumeric&(alphanumeric<<1), s.cache.queued
 	for starts, ends := visible&^joined, visible&^(joined>>1); starts != 0; starts, ends = starts&(starts-1), ends&(ends-1) {
 		start := bits.TrailingZeros64(starts) & (window - 1)
 		length := bits.TrailingZeros64(ends) + 1 - start
 		word := source[start : start+16]
 		key := shortKey(unitext.Load8(word), unitext.Load8(word[8:]), length)
-		if entry := &s.cache.entries[s.cache.home(key)]; entry.key == key && entry.count <= inlineIDs {
-			ids = entry.appendInline(ids)
-		} else {
-			ids = s.cache.appendWord(ids, text[start:start+length])
-		}
+		s.cache.queue[n&(queueLength-1)] = queuedWord{key, s.cache.home(key), i + start}
+		n++
 	}
-	return ids, min(taken, len(text))
+	s.cache.queued = n
+	return min(taken, len(text)-i)
 }
 
 // scanWord takes one word, which may be empty, and the character that ends it.

@@ -47,6 +47,19 @@ type wordCache struct {
 	text    []byte
 	// encode gives the ids of a new word.
 	encode scanner
+
+	queue  [queueLength]queuedWord
+	queued int
+	// touched keeps the compiler from dropping the loads that fetch entries early.
+	touched int32
+}
+
+const queueLength = 256
+
+// queuedWord is a word at start in some text, by its shortKey and that key's home.
+type queuedWord struct {
+	key         wordKey
+	slot, start int
 }
 
 func newWordCache(encode scanner) wordCache {
@@ -111,6 +124,26 @@ func (c *wordCache) appendWord(ids []int32, word string) []int32 {
 			return append(ids, c.ids[entry.ids[0]:][:entry.count]...)
 		}
 	}
+}
+
+// appendQueued appends the ids of the queued words of text. It first loads all
+// their entries in a loop without branches, so that the waits for memory overlap.
+func (c *wordCache) appendQueued(ids []int32, text string) []int32 {
+	// If the table is replaced on the way, what the old one says is still true.
+	queue, entries, touched := c.queue[:c.queued], c.entries, int32(0)
+	for i := range queue {
+		touched += entries[queue[i].slot].count
+	}
+	c.queued, c.touched = 0, touched
+	for i := range queue {
+		word := &queue[i]
+		if entry := &entries[word.slot]; entry.key == word.key && entry.count <= inlineIDs {
+			ids = entry.appendInline(ids)
+		} else {
+			ids = c.appendWord(ids, text[word.start:][:word.key.high>>56])
+		}
+	}
+	return ids
 }
 
 func (c *wordCache) fill(entry *cacheEntry, key wordKey, word string, ids []int32) {
