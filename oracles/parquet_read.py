@@ -94,7 +94,10 @@ def sample() -> Any:
         "took": (pa.duration("ms"), lambda: rng.randrange(10**6)),
         "grid": (pa.list_(pa.list_(pa.int32())), lambda: several(lambda: several(number))),
         "record": (pa.struct({"n": pa.int64(), "tags": pa.list_(pa.string())}), record),
-        "records": (pa.large_list(pa.struct({"n": pa.int64(), "tags": pa.list_(pa.string())})), lambda: several(record)),
+        "records": (
+            pa.large_list(pa.struct({"n": pa.int64(), "tags": pa.list_(pa.string())})),
+            lambda: several(record),
+        ),
         "counts": (pa.map_(pa.string(), pa.int64()), lambda: {word(): maybe(number) for _ in range(rng.randrange(3))}),
     }
     columns = {name: pa.array([maybe(make) for _ in range(ROWS)], t) for name, (t, make) in makers.items()}

@@ -1,3 +1,7 @@
+// Package parquet reads and writes Parquet files, moving whole pages to and
+// from Arrow buffers. The reader gives the values and types that pyarrow does,
+// in bounded batches, or an error that says where the file is damaged or what
+// in it is unsupported.
 package parquet
 
 import (

@@ -2,6 +2,7 @@ package parquet_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 	library "github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
 
 	"lodepipe/columnar"
 	"lodepipe/columnar/parquet"
@@ -219,5 +221,22 @@ func TestBatchesAreBoundedAndIndependentOfThePool(t *testing.T) {
 	}
 	if !slices.Equal(lengths[0], lengths[1]) {
 		t.Errorf("batch lengths differ: %v", lengths)
+	}
+}
+
+func TestChecksRowsAgainstTheFooter(t *testing.T) {
+	type row struct {
+		IDs []int32 `parquet:"ids,list"`
+	}
+	whole := writtenByLibrary(t, []row{{[]int32{1, 2}}, {[]int32{3, 4}}, {[]int32{5, 6}}})
+	footerAt := len(whole) - 8 - int(binary.LittleEndian.Uint32(whole[len(whole)-8:]))
+	for _, claim := range []struct{ file, group int64 }{{4, 3}, {2, 2}, {4, 4}} {
+		footer := orFatal(library.OpenFile(bytes.NewReader(whole), int64(len(whole))))(t).Metadata()
+		footer.NumRows, footer.RowGroups[0].NumRows = claim.file, claim.group
+		encoded := orFatal(thrift.Marshal(new(thrift.CompactProtocol), footer))(t)
+		file := slices.Concat(whole[:footerAt], encoded, binary.LittleEndian.AppendUint32(nil, uint32(len(encoded))), []byte("PAR1"))
+		if _, _, err := decodeFile(t, file, 1); err == nil || !strings.Contains(err.Error(), "rows") {
+			t.Errorf("three rows passed as %v: %v", claim, err)
+		}
 	}
 }
