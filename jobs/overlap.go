@@ -60,7 +60,7 @@ func (r realPaths) resolve(path string) string {
 // place resolves all but the last element. It does not clean the path first,
 // since ".." after a link leaves the link's target.
 func (r realPaths) place(path string) string {
-	folder, name := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
+	folder, name := filepath.Split(strings.TrimRight(filepath.FromSlash(path), string(filepath.Separator)))
 	switch {
 	case name == "" && path != "":
 		return filepath.Clean(path)

@@ -148,16 +148,17 @@ func explainSyntax(err error, lines []string, found *findings) {
 	}
 	causes := []struct{ errors, pattern, advice string }{
 		{"", `^ *\t\s*[^\s#]|^ *-\t`, "this line is indented with a tab; YAML needs spaces"},
-		{"", `^[ -]*\x{a0}`, "this line is indented with no-break spaces; YAML needs plain ones"},
+		{"", `^[ -]*([\w-]+:)?\x{a0}`, "this line has a no-break space where YAML needs a plain one"},
+		{"cannot start", "^```", "this line is a Markdown code fence; remove it"},
 		{"expected ','", `^[^#"']*[{\[][^#"']*\$\{`, `inside {...} or [...], a value with a variable needs quotes: "${name}"`},
 		{"", `^[^#"']*[:,\[-] *[“”‘’„]`, curlyQuotes},
 		{"escape|hexdecimal", `"[^"]*\\`, `a backslash in "double quotes" starts an escape; use 'single quotes' or forward slashes`},
 		{"alphabetic|unknown anchor", `^[^#"']*[:,\[-] *\*`, "a value that starts with * needs quotes"},
 	}
-	for at := max(0, line-1); at < min(len(lines), line+100); at++ {
+	for at := max(0, line-2); at < min(len(lines), line+100); at++ {
 		for _, cause := range causes {
 			if regexp.MustCompile(cause.errors).MatchString(message) && regexp.MustCompile(cause.pattern).MatchString(lines[at]) {
-				found.addf(at+1, "%s", cause.advice)
+				found.addf(at+1, "%s (near line %d, the YAML parser stopped with: %s)", cause.advice, line, message)
 				return
 			}
 		}

@@ -27,6 +27,8 @@ func TestProblems(t *testing.T) {
 		"two documents":     {job() + "---\n" + job(), []string{"4|second YAML document"}},
 		"duplicate key":     {job("split: {k: 1,\n   k: 2}"), []string{"4|given twice; the first is on line 3"}},
 		"tab":               {"stages:\n- source:\n\tpath: a\n", []string{"3|with a tab"}},
+		"no-break space":    {"name:\u00a0a\n" + job(), []string{"1|no-break space"}},
+		"code fence":        {"```yaml\n" + job() + "```\n", []string{"1|code fence"}},
 		"curly quotes":      {job("split: {column: “text”}"), []string{"3|curly quotes"}},
 		"flow variable":     {job("split: {k: ${k}}"), []string{`3|needs quotes: "${name}"`}},
 		"bare glob":         {job("source: {path: *.csv}"), []string{"3|starts with * needs quotes"}},
