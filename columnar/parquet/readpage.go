@@ -148,7 +148,7 @@ func (p *sourcePage) decode(file columnar.File) error {
 	p.present = p.entries
 	switch p.header.Type {
 	case format.DictionaryPage:
-		if encoding = p.header.DictionaryPageHeader.V.Encoding; encoding == format.PlainDictionary {
+		if encoding = p.header.DictionaryPageHeader.V.Encoding; encoding == oldDictionaryEncoding {
 			encoding = format.Plain
 		}
 		data, err = p.expand(stored, 0)

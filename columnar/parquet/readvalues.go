@@ -31,6 +31,9 @@ func (v *pageValues) at(i int) []byte {
 	return v.data[v.sums[i]+gaps : v.sums[i+1]+gaps]
 }
 
+// Older writers use this one name for both a dictionary and its indices.
+const oldDictionaryEncoding = format.PlainDictionary //nolint:staticcheck // Their files remain.
+
 var errShortPage = damaged("it ends before its last value")
 
 func unsupportedEncoding(encoding format.Encoding, of any) error {
@@ -46,7 +49,7 @@ func (p *sourcePage) decodeValues(encoding format.Encoding, data []byte) error {
 	size := n * leaf.storedWidth
 	var err error
 	switch physical := leaf.physical; {
-	case encoding == format.RLEDictionary || encoding == format.PlainDictionary:
+	case encoding == format.RLEDictionary || encoding == oldDictionaryEncoding:
 		return p.lookUp(data)
 	case encoding == format.Plain && physical == format.ByteArray:
 		err = p.measureByteArrays(data)
