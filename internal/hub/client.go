@@ -33,23 +33,23 @@ func newClient() (*client, error) {
 	return &client{endpoint, token()}, nil
 }
 
-// get returns a successful response. Its path elements are already escaped.
-func (c *client) get(ctx context.Context, path ...string) (*http.Response, error) {
+// do returns a successful response. Its path elements are already escaped.
+func (c *client) do(ctx context.Context, method string, path ...string) (*http.Response, error) {
 	if Offline() {
 		return nil, refusal{errOffline}
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.endpoint.JoinPath(path...).String(), nil)
+	request, err := http.NewRequestWithContext(ctx, method, c.endpoint.JoinPath(path...).String(), nil)
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("User-Agent", "lodepipe")
 	request.Header.Set("Accept-Encoding", "identity") // a compressed answer may carry another ETag
-	response, err := (&http.Client{Transport: c}).Do(request)
+	response, err := (&http.Client{Transport: c, CheckRedirect: checkRedirect}).Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		// The URL is left out: after a redirect it is a signed one.
 		return nil, fmt.Errorf("no answer from %s: %w", c.endpoint.Host, failure.Err)
 	}
-	if response.StatusCode == http.StatusOK {
+	if response.StatusCode == http.StatusOK || method == http.MethodHead && response.StatusCode < 400 {
 		return response, nil
 	}
 	_ = response.Body.Close()
@@ -75,7 +75,7 @@ func (r refusal) Unwrap() error { return r.error }
 func (c *client) list(ctx context.Context, name, revision string) (string, []string, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	response, err := c.get(ctx, "api/models", name, "revision", url.PathEscape(revision))
+	response, err := c.do(ctx, http.MethodGet, "api/models", name, "revision", url.PathEscape(revision))
 	if err != nil {
 		return "", nil, err
 	}
@@ -94,11 +94,20 @@ func (c *client) list(ctx context.Context, name, revision string) (string, []str
 	return info.SHA, files, nil
 }
 
-// checksum is a file's SHA-256 or git blob id. For a large file the hub gives it on the redirect to storage.
-func checksum(response *http.Response) string {
-	tag := response.Header.Get("ETag")
-	for hop := response; hop != nil; hop = hop.Request.Response {
-		tag = cmp.Or(hop.Header.Get("X-Linked-Etag"), tag)
+// checkRedirect ends a HEAD at the redirect to storage, which is what carries a large file's checksum.
+func checkRedirect(request *http.Request, via []*http.Request) error {
+	if len(via) >= 10 || request.Method == http.MethodHead && request.Response.Header.Get("X-Linked-Etag") != "" {
+		return http.ErrUseLastResponse
 	}
-	return strings.Trim(strings.TrimPrefix(tag, "W/"), `"`)
+	return nil
+}
+
+// checksum is a file's SHA-256 or git blob id. Some mirrors give it only in answer to a HEAD.
+func (c *client) checksum(ctx context.Context, path ...string) (string, error) {
+	response, err := c.do(ctx, http.MethodHead, path...)
+	if err != nil {
+		return "", err
+	}
+	tag := cmp.Or(response.Header.Get("X-Linked-Etag"), response.Header.Get("ETag"))
+	return strings.Trim(strings.TrimPrefix(tag, "W/"), `"`), response.Body.Close()
 }

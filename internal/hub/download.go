@@ -60,12 +60,11 @@ func (r *Repo) fetchBlob(ctx context.Context, file string) (string, error) {
 	watchdog := time.AfterFunc(stallTimeout, func() { cancel(errors.New("the download stalled")) })
 	defer watchdog.Stop()
 
-	response, err := r.client.get(ctx, r.Name, "resolve", r.Commit, (&url.URL{Path: file}).EscapedPath())
+	path := []string{r.Name, "resolve", r.Commit, (&url.URL{Path: file}).EscapedPath()}
+	want, err := r.client.checksum(ctx, path...)
 	if err != nil {
 		return "", err
 	}
-	defer response.Body.Close()
-	want := checksum(response)
 	if !checksumPattern.MatchString(want) {
 		return "", refusal{errors.New("the hub sent no checksum to verify it with")}
 	}
@@ -73,6 +72,11 @@ func (r *Repo) fetchBlob(ctx context.Context, file string) (string, error) {
 	if _, err := os.Stat(blob); err == nil {
 		return blob, nil
 	}
+	response, err := r.client.do(ctx, http.MethodGet, path...)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
 	if response.ContentLength >= loggedBytes {
 		r.log(fmt.Sprintf("downloading %s of %s (%s)", file, r.Name, humanize.IBytes(uint64(response.ContentLength))))
 	}

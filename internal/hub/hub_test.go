@@ -46,8 +46,10 @@ func newFakeHub(t *testing.T) *fakeHub {
 	mux.HandleFunc("/api/models/o/m/revision/{revision}", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"sha": %q, "siblings": [{"rfilename": "small"}, {"rfilename": "sub/large"}, {"rfilename": "lost"}]}`, h.commit.Load())
 	})
-	mux.HandleFunc("/o/m/resolve/"+first+"/small", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("ETag", `W/"`+helloBlob+`"`)
+	mux.HandleFunc("/o/m/resolve/"+first+"/small", func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodHead {
+			w.Header().Set("ETag", `W/"`+helloBlob+`"`)
+		}
 		fmt.Fprintln(w, "hello")
 	})
 	mux.HandleFunc("/o/m/resolve/{commit}/sub/large", func(w http.ResponseWriter, r *http.Request) {
