@@ -97,7 +97,9 @@ func FixedBytes(data arrow.ArrayData) ([]byte, int) {
 func takeValues[T any](from []T, rows []int32) []T {
 	to := make([]T, len(rows))
 	for i, row := range rows {
-		to[i] = from[max(row, 0)]
+		if row >= 0 {
+			to[i] = from[row]
+		}
 	}
 	return to
 }

@@ -14,6 +14,7 @@ var ballast []byte
 func fitRuntime(workers int, memory int64) {
 	runtime.GOMAXPROCS(workers)
 	ballast = make([]byte, min(int64(workers)*(32<<20), memory/8))
+	debug.SetGCPercent(60)
 	debug.SetMemoryLimit(memory + int64(len(ballast)))
 	useHugePages(min(int64(workers)*(256<<20), memory/2))
 }

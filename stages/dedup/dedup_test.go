@@ -59,6 +59,18 @@ func TestIDsMustBeUniqueAndPresent(t *testing.T) {
 	}
 }
 
+func TestIntegerKeysAndIDs(t *testing.T) {
+	fields := []arrow.Field{{Name: "id", Type: arrow.PrimitiveTypes.Int64}, {Name: "text", Type: arrow.PrimitiveTypes.Int64, Nullable: true}}
+	input := stagetest.Table(t, `[{"id":9,"text":0},{"id":-1,"text":null},{"id":3,"text":0},{"id":4,"text":null}]`, fields...)
+	result := stagetest.Run(t, stagetest.Case{Stage: exact("id"), Input: input, ShardRows: 1})
+	stagetest.Want(t, result.Outputs[""], "id", "[9 -1 4]")
+	stagetest.Want(t, result.Outputs["removed"], "duplicate_of", "[9]")
+	_, err := stagetest.Try(t, stagetest.Case{Stage: exact("id"), Input: stagetest.Table(t, `[{"id":7},{"id":7}]`, fields...)})
+	if err == nil || !strings.Contains(err.Error(), `holds "7"`) {
+		t.Errorf("error = %v", err)
+	}
+}
+
 func TestNoRows(t *testing.T) {
 	result := stagetest.Run(t, stagetest.Case{Stage: exact(""), Input: stagetest.Texts()})
 	stagetest.Want(t, result.Outputs[""], "row_id", "[]")

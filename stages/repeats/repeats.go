@@ -36,21 +36,27 @@ type Search struct {
 	Column string
 	// ID optionally names a column to report for the first row.
 	ID string
-	// Blank, if set, is the error for a null key. Otherwise null and blank keys never repeat.
-	Blank error
+	// Null, if set, is the error for a null key. Otherwise null and blank keys never repeat.
+	Null error
 }
 
 // Find plans the search.
 func Find(p *stages.Planner, s Search) *stages.Table {
-	word, position := arrow.PrimitiveTypes.Uint64, arrow.PrimitiveTypes.Int64
-	keyFields := []arrow.Field{{Name: high, Type: word}, {Name: low, Type: word}, {Name: At, Type: position}}
-	foundFields := []arrow.Field{{Name: At, Type: position}, {Name: First, Type: position}}
-	reads := []string{s.Column}
-	if s.ID != "" {
-		field, _ := columnar.FindField(s.Table.Schema, s.ID)
-		keyFields = append(keyFields, arrow.Field{Name: id, Type: field.Type, Nullable: true})
-		foundFields = append(foundFields, arrow.Field{Name: FirstID, Type: field.Type, Nullable: true})
-		reads = append(reads, s.ID)
+	word := arrow.PrimitiveTypes.Int64
+	keyFields := []arrow.Field{{Name: high, Type: word}, {Name: At, Type: word}}
+	foundFields := []arrow.Field{{Name: At, Type: word}, {Name: First, Type: word}}
+	order, reads, idColumn := []string{high}, []string{s.Column}, id
+	// An int64 is its own key, and then need not travel again as the id.
+	if key, _ := columnar.FindField(s.Table.Schema, s.Column); key.Type == nil || key.Type.ID() != arrow.INT64 {
+		keyFields, order = append(keyFields, arrow.Field{Name: low, Type: word}), append(order, low)
+	} else if s.ID == s.Column {
+		idColumn = high
+	}
+	if field, _ := columnar.FindField(s.Table.Schema, s.ID); s.ID != "" {
+		foundFields, reads = append(foundFields, arrow.Field{Name: FirstID, Type: field.Type, Nullable: true}), append(reads, s.ID)
+		if idColumn == id {
+			keyFields = append(keyFields, arrow.Field{Name: id, Type: field.Type, Nullable: true})
+		}
 	}
 	keySchema, foundSchema := arrow.NewSchema(keyFields, nil), arrow.NewSchema(foundFields, nil)
 	keys := p.Add(stages.Step{
@@ -58,53 +64,63 @@ func Find(p *stages.Planner, s Search) *stages.Table {
 		Inputs:  []stages.Input{{Table: s.Table, Reads: reads}},
 		Outputs: []stages.Output{{Schema: keySchema}},
 		Open: stages.Map(func(_ stages.Task, _ int, batch stages.Batch) (arrow.Record, error) {
-			return s.hash(batch, keySchema)
+			return s.keys(batch, keySchema)
 		}),
 	})[0]
 	return p.Add(stages.Step{
 		Name: s.Name + " repeats",
 		Inputs: []stages.Input{{
 			Table: keys, Reads: columnar.Names(keySchema),
-			Route: stages.ByKey{Columns: []string{high}}, Order: columnar.Ascending(high, low),
+			Route: stages.ByKey{Columns: []string{high}}, Order: columnar.Ascending(order...),
 		}},
 		Outputs: []stages.Output{{Schema: foundSchema}},
 		Open: func(task stages.Task) (stages.Operator, error) {
-			return stages.PushFunc((&scanner{task: task, schema: foundSchema}).push), nil
+			scan := &scanner{task: task, schema: foundSchema, lastKey: order[len(order)-1], id: idColumn}
+			return stages.PushFunc(scan.push), nil
 		},
 	})[0]
 }
 
-func (s Search) hash(batch stages.Batch, schema *arrow.Schema) (arrow.Record, error) {
+func (s Search) keys(batch stages.Batch, schema *arrow.Schema) (arrow.Record, error) {
 	column := columnar.Column(batch, s.Column)
-	n := column.Len()
-	highs, lows, positions, rows := make([]uint64, 0, n), make([]uint64, 0, n), make([]int64, 0, n), make([]int32, 0, n)
-	texts, isText := column.(*array.String)
-	key := columnar.RowKey(batch, columnar.Ascending(s.Column))
-	var scratch []byte
+	n, nulls := column.Len(), column.NullN()
+	highs, lows, positions, rows := make([]int64, 0, n), make([]int64, 0, n), make([]int64, 0, n), make([]int32, 0, n)
+	hash := hasher(batch, s.Column)
+	texts, _ := column.(*array.String)
 	for row := range n {
-		var hash xxh3.Uint128
-		switch {
-		case column.IsNull(row) || column.DataType().ID() == arrow.NULL:
-			if s.Blank != nil {
-				return nil, &stages.RowError{At: batch.Start + stages.Position(row), Err: s.Blank}
+		if nulls == n || nulls > 0 && column.IsNull(row) {
+			if s.Null != nil {
+				return nil, &stages.RowError{At: batch.Start + stages.Position(row), Err: s.Null}
 			}
-			continue
-		case !isText:
-			scratch = key(scratch[:0], row)
-			hash = xxh3.Hash128(scratch)
-		case s.Blank == nil && isBlank(texts.Value(row)):
-			continue
-		default:
-			hash = xxh3.HashString128(texts.Value(row))
+		} else if texts == nil || s.Null != nil || !isBlank(texts.Value(row)) {
+			key := hash(row)
+			highs, lows = append(highs, int64(key.Hi)), append(lows, int64(key.Lo))
+			positions, rows = append(positions, int64(batch.Start)+int64(row)), append(rows, int32(row))
 		}
-		highs, lows = append(highs, hash.Hi), append(lows, hash.Lo)
-		positions, rows = append(positions, int64(batch.Start)+int64(row)), append(rows, int32(row))
 	}
-	columns := []arrow.Array{columnar.Numbers(highs), columnar.Numbers(lows), columnar.Numbers(positions)}
-	if s.ID != "" {
+	columns := []arrow.Array{columnar.Numbers(highs), columnar.Numbers(positions)}
+	if schema.HasField(low) {
+		columns = append(columns, columnar.Numbers(lows))
+	}
+	if schema.HasField(id) {
 		columns = append(columns, columnar.TakeColumn(columnar.Column(batch, s.ID), rows))
 	}
 	return array.NewRecord(schema, columns, int64(len(rows))), nil
+}
+
+func hasher(batch arrow.Record, name string) func(row int) xxh3.Uint128 {
+	switch column := columnar.Column(batch, name).(type) {
+	case *array.String:
+		return func(row int) xxh3.Uint128 { return xxh3.HashString128(column.Value(row)) }
+	case *array.Int64:
+		return func(row int) xxh3.Uint128 { return xxh3.Uint128{Hi: uint64(column.Value(row))} }
+	}
+	key := columnar.RowKey(batch, columnar.Ascending(name))
+	var scratch []byte
+	return func(row int) xxh3.Uint128 {
+		scratch = key(scratch[:0], row)
+		return xxh3.Hash128(scratch)
+	}
 }
 
 // isBlank is Python's `not text.strip()`, which also strips the separators U+001C to U+001F.
@@ -119,6 +135,8 @@ func isBlank(text string) bool {
 type scanner struct {
 	task   stages.Task
 	schema *arrow.Schema
+	// lastKey and id name columns of the keys.
+	lastKey, id string
 	// carry is the first row of the run that the last batch ended in.
 	carry []arrow.Record
 }
@@ -128,7 +146,7 @@ func (s *scanner) push(_ context.Context, next stages.Batch) error {
 	if err != nil {
 		return err
 	}
-	highs, lows := columnar.Values[uint64](batch, high), columnar.Values[uint64](batch, low)
+	highs, lows := columnar.Values[int64](batch, high), columnar.Values[int64](batch, s.lastKey)
 	var repeats, firsts []int32
 	first := 0
 	for row := 1; row < len(highs); row++ {
@@ -142,7 +160,7 @@ func (s *scanner) push(_ context.Context, next stages.Batch) error {
 	positions := columnar.Column(batch, At)
 	columns := []arrow.Array{columnar.TakeColumn(positions, repeats), columnar.TakeColumn(positions, firsts)}
 	if s.schema.HasField(FirstID) {
-		columns = append(columns, columnar.TakeColumn(columnar.Column(batch, id), firsts))
+		columns = append(columns, columnar.TakeColumn(columnar.Column(batch, s.id), firsts))
 	}
 	return s.task.Emit(0, array.NewRecord(s.schema, columns, int64(len(repeats))))
 }
@@ -151,7 +169,7 @@ func (s *scanner) push(_ context.Context, next stages.Batch) error {
 func Refuse(p *stages.Planner, table *stages.Table, option, column string) {
 	found := Find(p, Search{
 		Name: option, Table: table, Column: column, ID: column,
-		Blank: fmt.Errorf("column %q is null, but `%s` needs a value in every row", column, option),
+		Null: fmt.Errorf("column %q is null, but `%s` needs a value in every row", column, option),
 	})
 	p.Add(stages.Step{
 		Name:   option + " check",
