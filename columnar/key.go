@@ -39,12 +39,16 @@ func HashRows(batch arrow.Record, columns []string) []uint64 {
 	hashes := make([]uint64, batch.NumRows())
 	for _, name := range columns {
 		column := Column(batch, name)
-		words, key := orderedWords(column), columnKey(column, false)
+		words, nulls := orderedWords(column), column.NullN() > 0
+		var key KeyFunc
+		if words == nil {
+			key = columnKey(column, false)
+		}
 		var scratch []byte
 		for row := range hashes {
 			var word uint64
 			switch {
-			case column.IsNull(row):
+			case nulls && column.IsNull(row):
 				word = math.MaxUint64
 			case words != nil:
 				word = words[row]
@@ -166,7 +170,11 @@ func orderedWords(column arrow.Array) []uint64 {
 	case arrow.INT32, arrow.DATE32, arrow.TIME32:
 		return mapWords(data, signedWord[int32])
 	case arrow.INT64, arrow.DATE64, arrow.TIME64, arrow.TIMESTAMP, arrow.DURATION:
-		return mapWords(data, signedWord[int64])
+		words := append([]uint64{}, values[uint64](data, 1)[data.Offset():][:data.Len()]...)
+		for i := range words {
+			words[i] ^= 1 << 63
+		}
+		return words
 	case arrow.UINT8:
 		return mapWords(data, signedWord[uint8])
 	case arrow.UINT16:
@@ -193,7 +201,7 @@ func mapWords[T arrow.FixedWidthType](data arrow.ArrayData, word func(T) uint64)
 	return words
 }
 
-func signedWord[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32](v T) uint64 {
+func signedWord[T int8 | int16 | int32 | uint8 | uint16 | uint32](v T) uint64 {
 	return uint64(v) ^ 1<<63
 }
 

@@ -42,7 +42,16 @@ func Take(batch arrow.Record, rows []int32) arrow.Record {
 }
 
 // TakeColumn is Take for one column.
-func TakeColumn(column arrow.Array, rows []int32) arrow.Array { return take(column.Data(), rows) }
+func TakeColumn(column arrow.Array, rows []int32) arrow.Array {
+	for i, row := range rows {
+		if row < 0 || row != rows[0]+int32(i) {
+			break
+		} else if i == len(rows)-1 {
+			return array.NewSlice(column, int64(rows[0]), int64(row)+1)
+		}
+	}
+	return take(column.Data(), rows)
+}
 
 func take(data arrow.ArrayData, rows []int32) arrow.Array {
 	t, n := data.DataType(), len(rows)

@@ -265,7 +265,7 @@ func (t *table) needs() []string {
 		needs = append(needs, s.needs...)
 	}
 	for _, s := range t.sinks {
-		needs = append(needs, s.Columns...)
+		needs = slices.Concat(needs, s.Columns, s.PartitionBy)
 	}
 	return among(t.Schema, needs)
 }

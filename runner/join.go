@@ -3,7 +3,10 @@ package runner
 import (
 	"context"
 	"fmt"
+	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"lodepipe/columnar"
 	"lodepipe/columnar/storage"
@@ -15,6 +18,8 @@ func (r *run) stage(ctx context.Context, o *output, s *sink) error {
 	j := &joiner{output: o}
 	defer j.discard()
 	p := s.table.phase
+	var waiting []storedPiece
+	folders := map[string]bool{}
 	for i, done := range p.done {
 		select {
 		case <-done:
@@ -22,10 +27,22 @@ func (r *run) stage(ctx context.Context, o *output, s *sink) error {
 			return ctx.Err()
 		}
 		for _, piece := range p.manifests[i].Files[s.name].Pieces {
-			if err := j.add(ctx, p.manifests[i].path(s.name), piece); err != nil {
+			waiting, folders[piece.Folder] = append(waiting, storedPiece{piece, p.manifests[i].path(s.name)}), true
+		}
+		if len(folders) > maxPartitions {
+			return errPartitions
+		}
+		// Any task may add to any partition, so those wait for the last.
+		if len(s.PartitionBy) > 0 && i < len(p.done)-1 {
+			continue
+		}
+		slices.SortStableFunc(waiting, func(a, b storedPiece) int { return strings.Compare(a.Folder, b.Folder) })
+		for _, piece := range waiting {
+			if err := j.add(ctx, piece); err != nil {
 				return err
 			}
 		}
+		waiting = nil
 	}
 	// No rows still make one file, which holds the schema.
 	if err := j.open(ctx); err != nil {
@@ -34,10 +51,15 @@ func (r *run) stage(ctx context.Context, o *output, s *sink) error {
 	return j.finish(ctx)
 }
 
+type storedPiece struct {
+	piece
+	path string
+}
+
 // joiner writes a series of parts, one at a time.
 type joiner struct {
 	*output
-	parts int
+	folder string
 
 	writer storage.Writer
 	file   outputFile
@@ -48,8 +70,7 @@ func (j *joiner) open(ctx context.Context) error {
 	if j.writer != nil {
 		return nil
 	}
-	j.file, j.pieces = outputFile{Name: fmt.Sprintf("part-%05d%s", j.parts, j.Extension)}, nil
-	j.parts++
+	j.file, j.pieces = outputFile{Name: path.Join(j.folder, fmt.Sprintf("part-%05d%s", len(j.staged), j.Extension))}, nil
 	header, err := j.Encoder.Header()
 	if err == nil {
 		j.writer, err = j.store.Create(ctx, filepath.Join(j.staging, j.file.Name), storage.Durable)
@@ -60,16 +81,17 @@ func (j *joiner) open(ctx context.Context) error {
 	return err
 }
 
-func (j *joiner) add(ctx context.Context, path string, p piece) error {
-	if j.writer != nil && !j.Single && j.file.Size+p.Bytes/2 > j.PartBytes {
+func (j *joiner) add(ctx context.Context, p storedPiece) error {
+	if j.writer != nil && !j.Single && (p.Folder != j.folder || j.file.Size+p.Bytes/2 > j.PartBytes) {
 		if err := j.finish(ctx); err != nil {
 			return err
 		}
 	}
+	j.folder = p.Folder
 	if err := j.open(ctx); err != nil {
 		return err
 	}
-	from, err := j.store.Open(ctx, path)
+	from, err := j.store.Open(ctx, p.path)
 	if err != nil {
 		return err
 	}

@@ -49,6 +49,8 @@ type block struct {
 type piece struct {
 	columnar.Piece
 	Offset int64 `json:"offset"`
+	// Folder is the partition that it belongs to.
+	Folder string `json:"folder,omitempty"`
 }
 
 func (m *manifest) path(name string) string { return m.prefix + "." + name }

@@ -50,8 +50,9 @@ type output struct {
 	store storage.Store
 	// path is absolute and has no symbolic links. staging is a hidden folder beside it.
 	path, staging string
-	staged        []outputFile
-	record        outputRecord
+	// staged are this run's files, and kept those of earlier partitions.
+	staged, kept []outputFile
+	record       outputRecord
 }
 
 func findOutputs(plan *jobs.Plan, store storage.Store) ([]*output, error) {

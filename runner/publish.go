@@ -21,8 +21,8 @@ func (r *run) publish(ctx context.Context) error {
 		if err := o.swap(context.WithoutCancel(ctx)); err != nil {
 			return fmt.Errorf("%s: %w", o.stage, err)
 		}
-		summary := OutputSummary{Path: o.Path, Files: len(o.record.Files)}
-		for _, file := range o.record.Files {
+		summary := OutputSummary{Path: o.Path, Files: len(o.staged), Kept: len(o.kept)}
+		for _, file := range o.staged {
 			summary.Rows, summary.Bytes = summary.Rows+file.Rows, summary.Bytes+file.Size
 		}
 		r.summary.Outputs = append(r.summary.Outputs, summary)
@@ -36,11 +36,17 @@ func (r *run) approve(ctx context.Context, o *output) error {
 	if err != nil {
 		return err
 	}
+	if !o.Single {
+		if err := o.keepPartitions(ctx, previous); err != nil {
+			return err
+		}
+	}
+	files := slices.Concat(o.staged, o.kept)
 	hasRows := func(f outputFile) bool { return f.Rows > 0 }
-	if !o.AllowEmpty && slices.ContainsFunc(previous, hasRows) && !slices.ContainsFunc(o.staged, hasRows) {
+	if !o.AllowEmpty && slices.ContainsFunc(previous, hasRows) && !slices.ContainsFunc(files, hasRows) {
 		return fmt.Errorf("this run has no rows for %s, which holds some; set `allow_empty: true` to replace them with none", o.Path)
 	}
-	o.record = outputRecord{Format: recordFormat, Version: r.Version, Job: r.plan.Name, Files: o.staged}
+	o.record = outputRecord{Format: recordFormat, Version: r.Version, Job: r.plan.Name, Files: files}
 	if o.Single {
 		o.record.Replaces = previous
 	}

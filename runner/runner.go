@@ -23,7 +23,7 @@ import (
 	"lodepipe/stages"
 )
 
-// Settings say how to run a job. None of them changes its rows.
+// Settings say how to run a job. Only Limit changes its rows.
 type Settings struct {
 	Workers int
 	// Memory is the budget in bytes.
@@ -31,6 +31,9 @@ type Settings struct {
 	// WorkDir gets a folder of scratch files for each job. The default is .lodepipe.
 	WorkDir string
 	Store   storage.Store
+	// Limit, unless 0, makes the run a trial: it reads that many rows of each
+	// source, writes under WorkDir, and only logs a missed `require`.
+	Limit int64
 	// Version identifies this build. Work that another build left is not resumed.
 	Version string
 	// Log and Progress may be nil. Progress is called several times a second, from one goroutine at a time.
@@ -58,6 +61,9 @@ func Run(ctx context.Context, spec *jobs.Spec, settings Settings) (*Summary, err
 		plan, err := spec.Plan(ctx, env)
 		if err != nil {
 			return nil, err
+		}
+		if settings.Limit > 0 {
+			makeTrial(plan, settings)
 		}
 		summary, err := Execute(ctx, plan, env.Pool, settings)
 		if errors.Is(err, columnar.ErrDrift) && !env.Thorough {
@@ -125,7 +131,9 @@ func Execute(ctx context.Context, plan *jobs.Plan, pool *workers.Pool, settings 
 	if err := r.runPhases(ctx); err != nil {
 		return nil, err
 	}
-	if err := r.checkRequirements(); err != nil {
+	if err := r.checkRequirements(); err != nil && r.Limit > 0 {
+		r.Log("on these rows a `require` is not met: " + err.Error())
+	} else if err != nil {
 		return r.summary, err
 	}
 	if err := r.publish(ctx); err != nil {

@@ -2,6 +2,10 @@ package runner
 
 import (
 	"context"
+	"maps"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
 
 	"lodepipe/columnar"
 	"lodepipe/stages"
@@ -18,7 +22,7 @@ type sinkWriter struct {
 }
 
 func (w *sinkWriter) Push(ctx context.Context, batch stages.Batch) error {
-	schema := columnar.SelectFields(w.sink.Table.Schema, w.sink.Columns)
+	schema := columnar.SelectFields(w.sink.Table.Schema, slices.Concat(w.sink.Columns, w.sink.PartitionBy))
 	if w.pending.add(columnar.Project(batch.Record, schema), min(pieceBytes, w.sink.PartBytes)) {
 		return w.write(ctx)
 	}
@@ -37,10 +41,23 @@ func (w *sinkWriter) write(ctx context.Context) error {
 	if len(batches) == 0 {
 		return nil
 	}
+	if len(w.sink.PartitionBy) == 0 {
+		return w.encode(ctx, "", batches)
+	}
+	partitions, err := partition(w.sink.Sink, batches)
+	for _, folder := range slices.Sorted(maps.Keys(partitions)) {
+		if err == nil {
+			err = w.encode(ctx, folder, partitions[folder])
+		}
+	}
+	return err
+}
+
+func (w *sinkWriter) encode(ctx context.Context, folder string, batches []arrow.Record) error {
 	if err := w.open(ctx); err != nil {
 		return err
 	}
-	p := piece{Offset: w.writer.Size}
+	p := piece{Offset: w.writer.Size, Folder: folder}
 	for _, batch := range batches {
 		p.Rows += batch.NumRows()
 	}

@@ -44,7 +44,8 @@ type StageSummary struct {
 type OutputSummary struct {
 	Path        string
 	Rows, Bytes int64
-	Files       int
+	// Files were written, and Kept are those of earlier partitions.
+	Files, Kept int
 }
 
 func (r *run) summarize() {

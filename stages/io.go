@@ -2,6 +2,9 @@ package stages
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -33,11 +36,44 @@ type Shard struct {
 	Scan func(ctx context.Context, pool *workers.Pool, columns []string, emit func(output int, batch arrow.Record) error) error
 }
 
+var errEnough = errors.New("the limit is reached")
+
+// First is one shard with the source's first rows.
+func (s *Source) First(limit int64) Shard {
+	shards, id := s.Shards, strings.Builder{}
+	for _, shard := range shards {
+		id.WriteString(shard.ID)
+	}
+	scan := func(ctx context.Context, pool *workers.Pool, columns []string, emit func(int, arrow.Record) error) error {
+		left := limit
+		for _, shard := range shards {
+			err := shard.Scan(ctx, pool, columns, func(output int, batch arrow.Record) error {
+				if output == 0 {
+					batch = batch.NewSlice(0, min(left, batch.NumRows()))
+					left -= batch.NumRows()
+				}
+				if err := emit(output, batch); err != nil || left > 0 {
+					return err
+				}
+				return errEnough
+			})
+			if errors.Is(err, errEnough) {
+				break
+			} else if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return Shard{ID: fmt.Sprintln(limit, id.String()), Scan: scan}
+}
+
 // Sink is a table that the runner publishes once the whole job has passed.
 type Sink struct {
-	Table   *Table
-	Columns []string
-	Path    string
+	Table *Table
+	// Columns go into the files. The PartitionBy columns name their folders instead, as key=value.
+	Columns, PartitionBy []string
+	Path                 string
 	// Single is true for one file, and false for a folder of parts.
 	Single bool
 	// Extension ends each part's name, with its dot.
@@ -47,6 +83,8 @@ type Sink struct {
 	Encoder   columnar.Encoder
 	// Overwrite allows replacing a single file that lodepipe did not write.
 	Overwrite bool
+	// DropPartitions allows dropping the partitions that this run has no rows for.
+	DropPartitions bool
 	// AllowEmpty allows replacing rows with none.
 	AllowEmpty bool
 }

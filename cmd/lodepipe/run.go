@@ -69,6 +69,9 @@ func runCommand() *cobra.Command {
 		if settings.Workers < 1 || settings.Workers > maxWorkers {
 			return usagef("--workers takes a number from 1 to %d, but got %d", maxWorkers, settings.Workers)
 		}
+		if command.Flags().Changed("limit") && settings.Limit < 1 {
+			return usagef("--limit takes 1 or more rows, but got %d", settings.Limit)
+		}
 		var ok bool
 		if budget == "" {
 			settings.Memory = defaultMemory()
@@ -90,6 +93,7 @@ func runCommand() *cobra.Command {
 	flags.IntVar(&settings.Workers, "workers", min(runtime.GOMAXPROCS(0), maxWorkers), "how many cores to use")
 	flags.StringVar(&budget, "memory", "", "the `size` past which data spills to disk, such as 4GiB (default half of the machine's or container's)")
 	flags.StringVar(&settings.WorkDir, "work-dir", "", "the `folder` for spilled data and for what a resumed run reuses (default .lodepipe)")
+	flags.Int64Var(&settings.Limit, "limit", 0, "try the job on the first `N` rows of each input, writing into the work folder and not to its outputs")
 	return command
 }
 
@@ -126,6 +130,9 @@ func printSummary(w io.Writer, summary *runner.Summary, redact func(string) stri
 	for _, output := range summary.Outputs {
 		lines = append(lines, fmt.Sprintf("wrote %s: %s in %s, %s", redact(output.Path),
 			counted(output.Rows, "row"), counted(output.Files, "file"), humanize.IBytes(uint64(output.Bytes))))
+		if output.Kept > 0 {
+			lines[len(lines)-1] += fmt.Sprintf("; kept %s of other partitions", counted(output.Kept, "file"))
+		}
 	}
 	lines = append(lines, fmt.Sprintf("%s took %s", redact(summary.Name), duration(summary.Elapsed)))
 	fmt.Fprintln(w)

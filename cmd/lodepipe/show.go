@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -37,8 +36,12 @@ func showCommand() *cobra.Command {
 	}
 	command.Flags().IntVarP(&limit, "rows", "n", 10, "how many rows to print")
 	command.Flags().IntVar(&cellWidth, "width", 48, "how many characters of a value to print")
-	command.Flags().StringArrayVarP(&assignments, "option", "o", nil, "set an option of the read stage, as `name=value`; can be repeated")
+	readOptionsFlag(command, &assignments)
 	return command
+}
+
+func readOptionsFlag(command *cobra.Command, assignments *[]string) {
+	command.Flags().StringArrayVarP(assignments, "option", "o", nil, "set an option of the read stage, as `name=value`; can be repeated")
 }
 
 func show(ctx context.Context, path string, options map[string]string, limit, cellWidth int) error {
@@ -48,12 +51,17 @@ func show(ctx context.Context, path string, options map[string]string, limit, ce
 		return err
 	}
 	table := stage.Outputs[0].Table
-	rows, err := firstRows(ctx, env.Pool, table, limit, cellWidth)
+	rows, err := firstRows(ctx, env.Pool, table, limit)
 	if err != nil {
 		return err
 	}
+	for _, row := range rows {
+		for c, value := range row {
+			row[c] = shorten(printable(value), cellWidth)
+		}
+	}
 	var total int64
-	if err := scan(ctx, env.Pool, table, nil, func(batch arrow.Record) error { total += batch.NumRows(); return nil }); err != nil {
+	if err := scan(ctx, env.Pool, table.Source.Shards, nil, func(batch arrow.Record) { total += batch.NumRows() }); err != nil {
 		return err
 	}
 	fmt.Printf("%s: %s, %s, in %s\n", printable(path), counted(total, "row"),
@@ -70,13 +78,14 @@ func show(ctx context.Context, path string, options map[string]string, limit, ce
 	return nil
 }
 
-func scan(ctx context.Context, pool *workers.Pool, table *stages.Table, columns []string, take func(arrow.Record) error) error {
-	for _, shard := range table.Source.Shards {
+// scan gives take the rows of some of a source's shards.
+func scan(ctx context.Context, pool *workers.Pool, shards []stages.Shard, columns []string, take func(arrow.Record)) error {
+	for _, shard := range shards {
 		err := shard.Scan(ctx, pool, columns, func(output int, batch arrow.Record) error {
-			if output != table.Port {
-				return nil
+			if output == 0 {
+				take(batch)
 			}
-			return take(batch)
+			return nil
 		})
 		if err != nil {
 			return err
@@ -85,25 +94,18 @@ func scan(ctx context.Context, pool *workers.Pool, table *stages.Table, columns 
 	return nil
 }
 
-func firstRows(ctx context.Context, pool *workers.Pool, table *stages.Table, limit, cellWidth int) ([][]string, error) {
-	var rows [][]string
-	names, enough := columnar.Names(table.Schema), errors.New("enough rows")
-	err := scan(ctx, pool, table, names, func(batch arrow.Record) error {
-		for i := 0; i < int(batch.NumRows()) && len(rows) < limit; i++ {
+// firstRows spells out the values of a source's first rows.
+func firstRows(ctx context.Context, pool *workers.Pool, table *stages.Table, limit int) (rows [][]string, err error) {
+	names := columnar.Names(table.Schema)
+	err = scan(ctx, pool, []stages.Shard{table.Source.First(int64(limit))}, names, func(batch arrow.Record) {
+		for i := range int(batch.NumRows()) {
 			row := make([]string, len(names))
 			for c, name := range names {
-				row[c] = shorten(printable(valueText(columnar.Column(batch, name), i)), cellWidth)
+				row[c] = valueText(columnar.Column(batch, name), i)
 			}
 			rows = append(rows, row)
 		}
-		if len(rows) == limit {
-			return enough
-		}
-		return nil
 	})
-	if errors.Is(err, enough) {
-		return rows, nil
-	}
 	return rows, err
 }
 

@@ -94,6 +94,27 @@ func list(ctx context.Context, path string, parents []fs.FileInfo) ([]Entry, err
 	return entries, ctx.Err()
 }
 
+// Copy implements Store, with a hard link where the file system has them.
+func (l Local) Copy(ctx context.Context, from, to string) error {
+	if os.MkdirAll(filepath.Dir(to), 0o777) == nil && os.Link(from, to) == nil {
+		return nil
+	}
+	file, err := l.Open(ctx, from)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	w, err := l.Create(ctx, to, Durable)
+	if err != nil {
+		return err
+	}
+	defer w.Discard()
+	if err := w.Append(file, 0, file.Size()); err != nil {
+		return err
+	}
+	return w.Commit()
+}
+
 // Delete implements Store.
 func (Local) Delete(_ context.Context, path string) error { return os.RemoveAll(path) }
 
@@ -153,6 +174,15 @@ func (w *localWriter) Discard() {
 
 // Swap implements Store. What replaces path gets its permissions, so a private output stays private.
 func (Local) Swap(_ context.Context, staged, path string) error {
+	err := filepath.WalkDir(staged, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			return syncFolder(name)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
 	old, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

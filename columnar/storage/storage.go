@@ -1,5 +1,5 @@
-// Package storage is how lodepipe reaches files: ranged read, atomic put, list
-// and delete, which a bucket can do too, and two more for publishing to a disk.
+// Package storage is how lodepipe reaches files: ranged read, atomic put, copy,
+// list and delete, which a bucket can do too, and two more for publishing to a disk.
 package storage
 
 import (
@@ -16,6 +16,8 @@ type Store interface {
 	Create(ctx context.Context, path string, durability Durability) (Writer, error)
 	// List returns the file at path or every file below it, in natural order.
 	List(ctx context.Context, path string) ([]Entry, error)
+	// Copy makes a durable copy of a file that neither side will change.
+	Copy(ctx context.Context, from, to string) error
 	// Delete removes path and everything below it, if there is anything.
 	Delete(ctx context.Context, path string) error
 

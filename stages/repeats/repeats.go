@@ -142,6 +142,9 @@ type scanner struct {
 }
 
 func (s *scanner) push(_ context.Context, next stages.Batch) error {
+	if s.carry != nil && columnar.Values[int64](s.carry[0], high)[0] != columnar.Values[int64](next, high)[0] {
+		s.carry = nil
+	}
 	batch, err := columnar.Concat(append(s.carry, next.Record))
 	if err != nil {
 		return err

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/spf13/cobra"
+
+	"lodepipe/columnar"
+	"lodepipe/internal/suggest"
+	"lodepipe/jobs"
+)
+
+//go:embed templates
+var templates embed.FS
+
+// sampleRows are looked at to choose the columns.
+const sampleRows = 1000
+
+func initCommand() *cobra.Command {
+	purposes := []string{"embed", "dedup"}
+	var assignments []string
+	command := &cobra.Command{
+		Use:       "init " + strings.Join(purposes, "|") + " FILE",
+		Short:     "Print a commented job for a file's columns",
+		ValidArgs: purposes,
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) != 2 {
+				return usagef("init takes a purpose (%s) and one path, but got %s", strings.Join(purposes, ", "), counted(len(args), "argument"))
+			}
+			if !slices.Contains(purposes, args[0]) {
+				return usagef("init writes jobs for %s, not for %q%s", strings.Join(purposes, ", "), args[0], suggest.Hint(args[0], purposes))
+			}
+			options, err := parseAssignments("--option", assignments)
+			if err != nil {
+				return err
+			}
+			return writeJob(command.Context(), args[0], args[1], options)
+		},
+	}
+	readOptionsFlag(command, &assignments)
+	return command
+}
+
+// draft is what a template needs to know of a file.
+type draft struct {
+	Path     string
+	Options  map[string]string
+	Columns  []string
+	Text, ID string
+}
+
+func writeJob(ctx context.Context, purpose, path string, options map[string]string) error {
+	env := thoroughEnv(strings.Clone)
+	stage, err := jobs.Read(ctx, env, path, options)
+	if err != nil {
+		return err
+	}
+	table := stage.Outputs[0].Table
+	rows, err := firstRows(ctx, env.Pool, table, sampleRows)
+	if err != nil {
+		return err
+	}
+	d := draft{Path: path, Options: options, Columns: columnar.Names(table.Schema), Text: textColumn(table.Schema, rows)}
+	if d.Text == "" {
+		return fmt.Errorf("%s has no text column (the columns are: %s)", path, strings.Join(d.Columns, ", "))
+	}
+	if d.ID = idColumn(table.Schema, rows); d.ID == d.Text {
+		d.ID = ""
+	}
+	parsed, err := template.New("").Funcs(template.FuncMap{"literal": literal}).ParseFS(templates, "templates/*")
+	if err != nil {
+		return err
+	}
+	return parsed.ExecuteTemplate(os.Stdout, purpose+".yaml.tmpl", d)
+}
+
+// literal writes text so that a spec reads it back as it is. YAML has all of Go's escapes.
+func literal(text string) string { return strconv.Quote(strings.ReplaceAll(text, "${", "$${")) }
+
+func textColumn(schema *arrow.Schema, rows [][]string) string {
+	longest, most := "", -1
+	for c, field := range schema.Fields() {
+		if field.Type.ID() != arrow.STRING {
+			continue
+		} else if columnar.FoldName(field.Name) == "text" {
+			return field.Name
+		}
+		bytes := 0
+		for _, row := range rows {
+			bytes += len(row[c])
+		}
+		if bytes > most {
+			longest, most = field.Name, bytes
+		}
+	}
+	return longest
+}
+
+func idColumn(schema *arrow.Schema, rows [][]string) string {
+	likely := regexp.MustCompile(`(^|_)(id|uuid)$`)
+	for c, field := range schema.Fields() {
+		seen := map[string]bool{"null": true}
+		for _, row := range rows {
+			seen[row[c]] = true
+		}
+		if likely.MatchString(columnar.FoldName(field.Name)) && len(seen) == len(rows)+1 {
+			return field.Name
+		}
+	}
+	return ""
+}
