@@ -71,7 +71,7 @@ func partitionFolder(batch arrow.Record, columns []string, row int) (string, err
 			}
 		}
 		if names[i] = escapePartition(name) + "=" + value; len(names[i]) > maxFolderName {
-			return "", fmt.Errorf("column %q holds a value that is too long to name a partition: %.60s...", name, value)
+			return "", fmt.Errorf("column %q holds a value that is too long to name a partition; it starts %.60q", name, value)
 		}
 	}
 	return strings.Join(names, "/"), nil

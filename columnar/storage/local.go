@@ -260,7 +260,7 @@ func syncFolder(path string) error {
 // RealPath makes a path absolute and resolves its symbolic links, as far as it exists.
 func RealPath(path string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)
-	if parent, name := filepath.Split(strings.TrimRight(path, `/`+string(filepath.Separator))); errors.Is(err, fs.ErrNotExist) && name != "" {
+	if parent, name := filepath.Split(strings.TrimRight(filepath.ToSlash(path), "/")); errors.Is(err, fs.ErrNotExist) && name != "" {
 		resolved, err = RealPath(cmp.Or(parent, "."))
 		return filepath.Join(resolved, name), err
 	}
