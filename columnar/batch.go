@@ -59,6 +59,15 @@ func Size(batch arrow.Record) int64 {
 	return size
 }
 
+// RowSize is the number of bytes that one row takes.
+func RowSize(batch arrow.Record, row int) int64 {
+	var size int64
+	for _, column := range batch.Columns() {
+		size += rangeSize(column.Data(), row, row+1)
+	}
+	return size
+}
+
 func rangeSize(data arrow.ArrayData, start, end int) int64 {
 	if start == end {
 		return 0

@@ -1,0 +1,143 @@
+// Package keyed holds what join, group and rank share: each deals rows by the
+// hash of a key, walks runs of equal keys, and sends its findings back to the
+// rows' positions.
+//
+// Keys are compared by their 128-bit XXH3 hash, as in package repeats.
+package keyed
+
+import (
+	"context"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/zeebo/xxh3"
+
+	"lodepipe/columnar"
+	"lodepipe/stages"
+)
+
+// The columns that hold a key's hash and a row's position.
+const (
+	High = "high"
+	Low  = "low"
+	At   = "at"
+)
+
+// Words declares int64 columns.
+func Words(names ...string) []arrow.Field {
+	fields := make([]arrow.Field, len(names))
+	for i, name := range names {
+		fields[i] = arrow.Field{Name: name, Type: arrow.PrimitiveTypes.Int64}
+	}
+	return fields
+}
+
+// Hash returns the High and Low columns of the given key. Null is a value like any other.
+func Hash(batch arrow.Record, columns []string) []arrow.Array {
+	highs, lows := make([]int64, batch.NumRows()), make([]int64, batch.NumRows())
+	key := columnar.RowKey(batch, columnar.Ascending(columns...))
+	var scratch []byte
+	for row := range highs {
+		scratch = key(scratch[:0], row)
+		hash := xxh3.Hash128(scratch)
+		highs[row], lows[row] = int64(hash.Hi), int64(hash.Lo)
+	}
+	return []arrow.Array{columnar.Numbers(highs), columnar.Numbers(lows)}
+}
+
+// Positions returns the At column of a batch.
+func Positions(batch stages.Batch) arrow.Array {
+	positions := make([]int64, batch.NumRows())
+	for row := range positions {
+		positions[row] = int64(batch.Start) + int64(row)
+	}
+	return columnar.Numbers(positions)
+}
+
+// Key is the hash of one key.
+type Key struct{ High, Low int64 }
+
+// Before reports whether k comes first in the order of Sorted.
+func (k Key) Before(other Key) bool {
+	return k.High < other.High || k.High == other.High && k.Low < other.Low
+}
+
+// Keys views the hashes of a batch.
+type Keys struct{ Highs, Lows []int64 }
+
+// KeysOf views a batch's High and Low columns.
+func KeysOf(batch arrow.Record) Keys {
+	return Keys{columnar.Values[int64](batch, High), columnar.Values[int64](batch, Low)}
+}
+
+// At is the key of one row.
+func (k Keys) At(row int) Key { return Key{k.Highs[row], k.Lows[row]} }
+
+// Order sorts by key, and then by the further columns.
+func Order(then ...columnar.SortKey) []columnar.SortKey {
+	return append(columnar.Ascending(High, Low), then...)
+}
+
+// Sorted reads a whole table dealt by key, in Order.
+func Sorted(table *stages.Table, then ...columnar.SortKey) stages.Input {
+	return stages.Input{Table: table, Reads: columnar.Names(table.Schema), Route: stages.ByKey{Columns: []string{High}}, Order: Order(then...)}
+}
+
+// Returned reads a whole table in the order of At, each row with the shard of of that At points into.
+func Returned(table, of *stages.Table) stages.Input {
+	return stages.Input{
+		Table: table, Reads: columnar.Names(table.Schema),
+		Route: stages.ByPosition{Of: of, Column: At}, Order: columnar.Ascending(At),
+	}
+}
+
+// Found returns the rows of batch that returned rows point to, and marks them.
+func Found(returned arrow.Record, batch stages.Batch, marks []bool) []int32 {
+	rows := make([]int32, returned.NumRows())
+	for i, at := range columnar.Values[stages.Position](returned, At) {
+		rows[i], marks[at-batch.Start] = int32(at-batch.Start), true
+	}
+	return rows
+}
+
+// Marked returns the rows whose mark is want.
+func Marked(batch arrow.Record, marks []bool, want bool) arrow.Record {
+	if !slices.Contains(marks, !want) {
+		return batch
+	}
+	var rows []int32
+	for row, mark := range marks {
+		if mark == want {
+			rows = append(rows, int32(row))
+		}
+	}
+	return columnar.Take(batch, rows)
+}
+
+// Record joins runs of columns, the first of which is not empty, into a batch.
+func Record(schema *arrow.Schema, columns ...[]arrow.Array) arrow.Record {
+	return array.NewRecord(schema, slices.Concat(columns...), int64(columns[0][0].Len()))
+}
+
+// Operator makes an operator of functions. OnFlush and OnClose may be nil.
+type Operator struct {
+	stages.PushFunc
+	OnFlush func() error
+	OnClose func()
+}
+
+// Flush calls OnFlush.
+func (o Operator) Flush(context.Context) error {
+	if o.OnFlush == nil {
+		return nil
+	}
+	return o.OnFlush()
+}
+
+// Close calls OnClose.
+func (o Operator) Close() {
+	if o.OnClose != nil {
+		o.OnClose()
+	}
+}
