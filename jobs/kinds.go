@@ -4,7 +4,12 @@ import (
 	"lodepipe/stages"
 	"lodepipe/stages/dedup"
 	"lodepipe/stages/embed"
+	"lodepipe/stages/filter"
+	"lodepipe/stages/group"
+	"lodepipe/stages/join"
 	"lodepipe/stages/normalize"
+	"lodepipe/stages/project"
+	"lodepipe/stages/rank"
 	"lodepipe/stages/read"
 	"lodepipe/stages/tokenize"
 	"lodepipe/stages/write"
@@ -15,10 +20,15 @@ func Kinds() []stages.Kind {
 	return []stages.Kind{
 		read.Kind,
 		write.Kind,
+		join.Kind,
+		group.Kind,
+		rank.Kind,
 		normalize.Kind,
 		tokenize.Kind,
 		dedup.Kind,
 		embed.Kind,
+		filter.Kind,
+		project.Kind,
 	}
 }
 

@@ -1,0 +1,58 @@
+package group_test
+
+import (
+	"testing"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"lodepipe/stages"
+	"lodepipe/stages/group"
+	"lodepipe/stages/stagetest"
+)
+
+type (
+	a     = group.Aggregate
+	pairs = stages.Pairs[a]
+)
+
+var whole = &group.Options{Aggregate: pairs{
+	{Key: "n", Value: a{Rows: "count"}}, {Key: "keys", Value: a{CountDistinct: "key"}}, {Key: "total", Value: a{Sum: "score"}},
+}}
+
+func TestGroupsMatchDuckDB(t *testing.T) {
+	stagetest.MatchesDuckDB(t, "whole", whole)
+	stagetest.MatchesDuckDB(t, "group", &group.Options{By: []string{"name", "key"}, Aggregate: pairs{
+		{Key: "n", Value: a{Rows: "count"}}, {Key: "scored", Value: a{Count: "score"}},
+		{Key: "kinds", Value: a{CountDistinct: "score"}}, {Key: "ids", Value: a{Sum: "id"}},
+		{Key: "total", Value: a{Sum: "score"}}, {Key: "mean", Value: a{Mean: "amount"}},
+		{Key: "least", Value: a{Min: "amount"}}, {Key: "latest", Value: a{Max: "day"}}, {Key: "best", Value: a{Max: "score"}},
+		{Key: "first", Value: a{First: "score"}}, {Key: "last", Value: a{Last: "score"}},
+		{Key: "scores", Value: a{List: "score"}}, {Key: "amounts", Value: a{Concat: "amount"}},
+	}})
+}
+
+func TestAnEmptyTableWithoutByGivesOneRow(t *testing.T) {
+	empty := stagetest.Table(t, `[]`, stagetest.Field("key", arrow.Null), stagetest.Field("score", arrow.BinaryTypes.String))
+	out := stagetest.Run(t, stagetest.Case{Stage: whole, Input: empty}).Outputs[""]
+	for column, want := range map[string]string{"n": "[0]", "keys": "[0]", "total": "[(null)]"} {
+		stagetest.Want(t, out, column, want)
+	}
+}
+
+func adding(input arrow.Record) stagetest.Case {
+	return stagetest.Case{Stage: &group.Options{Aggregate: pairs{{Key: "sum", Value: a{Sum: input.ColumnName(0)}}}}, Input: input, ShardRows: 2}
+}
+
+func TestIntegerSumsAreExactOrRefused(t *testing.T) {
+	integers := func(rows string) stagetest.Case {
+		return adding(stagetest.Table(t, rows, stagetest.Field("n", arrow.PrimitiveTypes.Int64)))
+	}
+	out := stagetest.Run(t, integers(`[{"n": "9223372036854775807"}, {"n": 5}, {"n": -7}]`)).Outputs[""]
+	stagetest.Want(t, out, "sum", "[9223372036854775805]")
+	stagetest.Refuses(t, integers(`[{"n": "9223372036854775807"}, {"n": 1}]`), "64-bit integer cannot hold")
+}
+
+func TestSumsOfText(t *testing.T) {
+	stagetest.Want(t, stagetest.Run(t, adding(stagetest.Texts("1,250", " ", "2,5"))).Outputs[""], "sum", "[3.75]")
+	stagetest.Refuses(t, adding(stagetest.Texts("1", "2", "n/a")), `"n/a" is not a number`)
+}

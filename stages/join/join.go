@@ -1,0 +1,126 @@
+// Package join is the stage that matches rows with those of another table by
+// key. Only keys and the right table's columns are shuffled: matches go back to
+// the left rows' positions, which keeps their order.
+package join
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"lodepipe/columnar"
+	"lodepipe/stages"
+	"lodepipe/stages/keyed"
+)
+
+// Kind is the join stage.
+var Kind = stages.Kind{
+	Name:    "join",
+	Summary: "Matches rows with those of another table by key, and brings its columns.",
+	Details: "The stage's input is the left table. Rows keep the left's order, and then the right's. A null or blank key never matches. " +
+		"Left rows that are dropped go to `.removed`. See [tables](tables.md#join).",
+	Example: "join: {with: read, on: id, how: left, suffix: _right}",
+	New:     func() stages.Stage { return &Options{How: "inner"} },
+}
+
+// Options are the stage's options.
+type Options struct {
+	With    stages.Ref `yaml:"with" doc:"The right table." required:"true"`
+	On      []On       `yaml:"on" doc:"The key columns: a name that both tables have, or a left and a right name." required:"true"`
+	How     string     `yaml:"how" doc:"inner keeps the left rows that match, anti those that do not, and left all of them." enum:"inner,left,anti"`
+	Columns []string   `yaml:"columns" doc:"The right columns to bring. Unless given, all but its keys."`
+	Suffix  string     `yaml:"suffix" doc:"Added to the name of a right column that the left has too."`
+}
+
+// On is one column of the key.
+type On struct {
+	Left  string `yaml:"left" doc:"The column of the left table." required:"true" shorthand:"true"`
+	Right string `yaml:"right" doc:"The column of the right table, if its name differs."`
+}
+
+// Plan implements stages.Stage.
+func (o *Options) Plan(_ context.Context, p *stages.Planner) {
+	right := p.Refs[o.With]
+	leftKey, rightKey := o.keys(p, right)
+	names, added := o.brought(p, right, rightKey)
+	// Numbered names cannot clash with those of the key and the position.
+	cargo := slices.Clone(added)
+	for i := range cargo {
+		cargo[i].Name = strconv.Itoa(i)
+	}
+	lefts := leftKey.plan(p, "left keys", p.Input, nil, keyed.Words(keyed.At), func(batch stages.Batch) []arrow.Array {
+		return []arrow.Array{keyed.Positions(batch)}
+	})
+	rights := rightKey.plan(p, "right keys", right, names, cargo, func(batch stages.Batch) []arrow.Array {
+		return columnar.Project(batch, columnar.SelectFields(right.Schema, names)).Columns()
+	})
+	schema := arrow.NewSchema(append(keyed.Words(keyed.At), cargo...), nil)
+	matches := p.Add(stages.Step{
+		Name:    "match",
+		Inputs:  []stages.Input{keyed.Sorted(rights), keyed.Sorted(lefts)},
+		Outputs: []stages.Output{{Schema: schema}},
+		Open: func(task stages.Task) (stages.Operator, error) {
+			m := &matcher{task: task, schema: schema, cargo: arrow.NewSchema(cargo, nil), once: o.How == "anti", lefts: keyed.NewCursor(task.Side(1))}
+			return keyed.Operator{PushFunc: m.push, OnClose: m.lefts.Close}, nil
+		},
+	})[0]
+	outputs := p.Add(stages.Step{
+		Name:   "attach",
+		Inputs: []stages.Input{{Table: p.Input}, keyed.Returned(matches, p.Input)},
+		Outputs: []stages.Output{
+			{Schema: columnar.WithFields(p.Input.Schema, added...), Passes: true},
+			{Schema: p.Input.Schema, Passes: true},
+		},
+		Open: func(task stages.Task) (stages.Operator, error) {
+			a := &attacher{task, o.How, added, arrow.NewSchema(cargo, nil), stages.NewAligned(task.Side(1), keyed.At)}
+			return keyed.Operator{PushFunc: a.push, OnClose: a.matches.Close}, nil
+		},
+	})
+	p.Give("", outputs[0])
+	p.Give("removed", outputs[1])
+	p.Counts = []string{"removed"}
+}
+
+func (o *Options) keys(p *stages.Planner, table *stages.Table) (left, right key) {
+	if len(o.On) == 0 {
+		p.Problemf("on", "name at least one column")
+	}
+	for _, on := range o.On {
+		a, _ := p.Column(p.Input, "on", on.Left, stages.Any)
+		b, _ := p.Column(table, "on", cmp.Or(on.Right, on.Left), stages.Any)
+		form, ok := commonForm(a, b)
+		if !ok {
+			p.Problemf("on", "left column %q holds %s and right column %q holds %s, which cannot be compared; give both one type, as with the read stage's `types`",
+				a.Name, columnar.TypeName(a.Type), b.Name, columnar.TypeName(b.Type))
+		}
+		left, right = append(left, part{a.Name, form}), append(right, part{b.Name, form})
+	}
+	return left, right
+}
+
+// brought returns the right columns to bring, and the fields that they become.
+func (o *Options) brought(p *stages.Planner, right *stages.Table, k key) (names []string, added []arrow.Field) {
+	switch {
+	case o.How == "anti" && len(o.Columns) > 0:
+		p.Problemf("columns", "an anti join brings no columns; remove this option")
+	case o.How != "anti" && o.Columns == nil:
+		names = slices.DeleteFunc(columnar.Names(right.Schema), func(name string) bool { return slices.Contains(k.columns(), name) })
+	default:
+		names = p.Columns(right, "columns", o.Columns)
+	}
+	taken := columnar.Names(p.Input.Schema)
+	for _, field := range columnar.SelectFields(right.Schema, names).Fields() {
+		if p.Input.Schema.HasField(field.Name) {
+			field.Name += o.Suffix
+		}
+		if slices.Contains(taken, field.Name) {
+			p.Problemf("suffix", "the result would have two columns %q; set `suffix` to an ending that tells the right one apart, such as _right, or leave it out of `columns`", field.Name)
+		}
+		field.Nullable = true
+		taken, added = append(taken, field.Name), append(added, field)
+	}
+	return names, added
+}

@@ -1,0 +1,135 @@
+package join
+
+import (
+	"encoding/binary"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/zeebo/xxh3"
+
+	"lodepipe/columnar"
+	"lodepipe/stages"
+	"lodepipe/stages/keyed"
+)
+
+// key is one table's side of `on`.
+type key []part
+
+type part struct {
+	column string
+	// form is the type in which both tables' values are compared, or nil to compare their spellings.
+	form arrow.DataType
+}
+
+// commonForm spells text and numbers: an integer then equals its decimal text, and any number of the same value.
+func commonForm(a, b arrow.Field) (arrow.DataType, bool) {
+	both := func(is func(arrow.Type) bool) bool {
+		return (is(a.Type.ID()) || arrow.IsInteger(a.Type.ID())) && (is(b.Type.ID()) || arrow.IsInteger(b.Type.ID()))
+	}
+	if both(arrow.IsFloating) || both(func(t arrow.Type) bool { return t == arrow.STRING }) {
+		return nil, true
+	}
+	common, ok := columnar.Unify(a, b)
+	return common.Type, ok
+}
+
+func (k key) columns() []string {
+	names := make([]string, len(k))
+	for i, part := range k {
+		names[i] = part.column
+	}
+	return names
+}
+
+// plan hashes the key of each row that can match, and carries extra columns along as fields.
+func (k key) plan(p *stages.Planner, name string, table *stages.Table, reads []string, fields []arrow.Field, extra func(stages.Batch) []arrow.Array) *stages.Table {
+	schema := arrow.NewSchema(append(keyed.Words(keyed.High, keyed.Low), fields...), nil)
+	return p.Add(stages.Step{
+		Name:    name,
+		Inputs:  []stages.Input{{Table: table, Reads: append(k.columns(), reads...)}},
+		Outputs: []stages.Output{{Schema: schema}},
+		Open: stages.Map(func(_ stages.Task, _ int, batch stages.Batch) (arrow.Record, error) {
+			hashes, absent, err := k.hash(batch)
+			if err != nil {
+				return nil, err
+			}
+			return keyed.Marked(keyed.Record(schema, hashes, extra(batch)), absent, false), nil
+		}),
+	})[0]
+}
+
+func (k key) hash(batch arrow.Record) (hashes []arrow.Array, absent []bool, err error) {
+	n := batch.NumRows()
+	highs, lows, absent := make([]int64, n), make([]int64, n), make([]bool, n)
+	var scratch []byte
+	for _, part := range k {
+		column := columnar.Column(batch, part.column)
+		spell, err := part.speller(column)
+		if err != nil {
+			return nil, nil, err
+		}
+		nulls := column.NullN()
+		for row := range highs {
+			// The hash so far comes first, which keeps the columns of a key apart.
+			scratch = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(scratch[:0], uint64(highs[row])), uint64(lows[row]))
+			prefix := len(scratch)
+			if nulls == 0 || nulls < len(highs) && column.IsValid(row) {
+				scratch = spell(scratch, row)
+			}
+			hash := xxh3.Hash128(scratch)
+			highs[row], lows[row], absent[row] = int64(hash.Hi), int64(hash.Lo), absent[row] || len(scratch) == prefix
+		}
+	}
+	return []arrow.Array{columnar.Numbers(highs), columnar.Numbers(lows)}, absent, nil
+}
+
+// speller appends the bytes that stand for a row's value, or none for a blank or a NaN.
+func (p part) speller(column arrow.Array) (columnar.KeyFunc, error) {
+	form := p.form
+	switch id := column.DataType().ID(); {
+	case form != nil:
+	case arrow.IsFloating(id):
+		form = arrow.PrimitiveTypes.Float64
+	case arrow.IsInteger(id) && id != arrow.UINT64:
+		form = arrow.PrimitiveTypes.Int64
+	default:
+		form = column.DataType()
+	}
+	column, err := columnar.Cast(column, form)
+	if err != nil {
+		return nil, err
+	}
+	switch column := column.(type) {
+	case *array.String:
+		return func(dst []byte, row int) []byte {
+			if strings.TrimSpace(column.Value(row)) == "" {
+				return dst
+			}
+			return append(dst, column.Value(row)...)
+		}, nil
+	case *array.Int64:
+		return func(dst []byte, row int) []byte { return strconv.AppendInt(dst, column.Value(row), 10) }, nil
+	case *array.Uint64:
+		return func(dst []byte, row int) []byte { return strconv.AppendUint(dst, column.Value(row), 10) }, nil
+	case *array.Float64:
+		return func(dst []byte, row int) []byte { return appendFloat(dst, column.Value(row)) }, nil
+	}
+	schema := arrow.NewSchema([]arrow.Field{{Name: p.column, Type: column.DataType()}}, nil)
+	return columnar.RowKey(keyed.Record(schema, []arrow.Array{column}), columnar.Ascending(p.column)), nil
+}
+
+// appendFloat spells a whole number as an integer is spelled.
+func appendFloat(dst []byte, value float64) []byte {
+	switch {
+	case math.IsNaN(value):
+		return dst
+	case value == 0:
+		return append(dst, '0')
+	case value == math.Trunc(value):
+		return strconv.AppendFloat(dst, value, 'f', 0, 64)
+	}
+	return strconv.AppendFloat(dst, value, 'g', -1, 64)
+}
