@@ -2,6 +2,7 @@ package group
 
 import (
 	"context"
+	"math/bits"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -42,9 +43,10 @@ func (g groups) choose(choose func(rows []int32) int32) []int32 {
 	return chosen
 }
 
-func groupsOf(batch arrow.Record) groups {
+// groupsOf finds the runs of equal keys among a batch's rows, listed in key order. No rows give one empty group.
+func groupsOf(batch arrow.Record, rows []int32) groups {
 	keys := keyed.KeysOf(batch)
-	g := groups{rows: columnar.SortedRows(batch, keyed.Order()), starts: []int32{0}}
+	g := groups{rows: rows, starts: make([]int32, 1, len(rows)+2)}
 	for i := 1; i < len(g.rows); i++ {
 		if keys.At(int(g.rows[i])) != keys.At(int(g.rows[i-1])) {
 			g.starts = append(g.starts, int32(i))
@@ -65,12 +67,27 @@ func (g grouping) partials(_ stages.Task, _ int, batch stages.Batch) (arrow.Reco
 			columns = append(columns, state...)
 		}
 	}
-	return g.reduce(keyed.Record(g.states, columns)), nil
+	states := keyed.Record(g.states, columns)
+	if mostlyDistinct(keyed.KeysOf(states).Highs) {
+		return states, nil
+	}
+	return g.reduce(states, columnar.SortedRows(states, keyed.Order())), nil
 }
 
-// reduce merges the states of each key into one row. No states give one empty group.
-func (g grouping) reduce(states arrow.Record) arrow.Record {
-	runs, rest := groupsOf(states), states.Columns()
+// mostlyDistinct estimates whether reducing would spare the shuffle too few rows to pay for itself.
+func mostlyDistinct(hashes []int64) bool {
+	seen, distinct := make([]bool, 8<<bits.Len(uint(len(hashes)))), 0
+	for _, hash := range hashes {
+		if slot := &seen[int(hash)&(len(seen)-1)]; !*slot {
+			*slot, distinct = true, distinct+1
+		}
+	}
+	return distinct*4 > len(hashes)*3
+}
+
+// reduce merges the states of each key into one row. rows lists the states in key order.
+func (g grouping) reduce(states arrow.Record, rows []int32) arrow.Record {
+	runs, rest := groupsOf(states, rows), states.Columns()
 	columns := takeAll(rest[:leading], runs.choose(func(rows []int32) int32 { return rows[0] }))
 	rest = rest[leading:]
 	for _, out := range g.outputs {
@@ -88,6 +105,8 @@ type merger struct {
 	distinct []*keyed.Cursor
 	// carry is the state of the group that the last batch ended in.
 	carry []arrow.Record
+	// inOrder counts from 0.
+	inOrder []int32
 }
 
 func (g grouping) open(task stages.Task) (stages.Operator, error) {
@@ -105,7 +124,10 @@ func (m *merger) Push(_ context.Context, batch stages.Batch) error {
 	if err != nil {
 		return err
 	}
-	states = m.reduce(states)
+	for len(m.inOrder) < int(states.NumRows()) {
+		m.inOrder = append(m.inOrder, int32(len(m.inOrder)))
+	}
+	states = m.reduce(states, m.inOrder[:states.NumRows()])
 	last := states.NumRows() - 1
 	m.carry = []arrow.Record{states.NewSlice(last, last+1)}
 	return m.finish(states.NewSlice(0, last))
@@ -116,7 +138,7 @@ func (m *merger) Flush(context.Context) error {
 	case m.carry != nil:
 		return m.finish(m.carry[0])
 	case len(m.by) == 0:
-		return m.finish(m.reduce(array.NewRecordBuilder(memory.DefaultAllocator, m.states).NewRecord()))
+		return m.finish(m.reduce(array.NewRecordBuilder(memory.DefaultAllocator, m.states).NewRecord(), nil))
 	}
 	return nil
 }
