@@ -8,8 +8,9 @@ import (
 var (
 	formats = map[string]string{
 		".parquet": "parquet", ".pq": "parquet", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "tsv",
+		".arrow": "arrow", ".feather": "arrow", ".ipc": "arrow", ".txt": "lines", ".qrels": "trec",
 	}
-	compressions = map[string]string{".gz": "gzip", ".zst": "zstd", ".zstd": "zstd"}
+	compressions = map[string]string{".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
 )
 
 // FormatOf returns the format and the compression that a file's name says. Either may be empty.
@@ -18,5 +19,9 @@ func FormatOf(path string) (format, compression string) {
 	if compression = compressions[filepath.Ext(path)]; compression != "" {
 		path = strings.TrimSuffix(path, filepath.Ext(path))
 	}
-	return formats[filepath.Ext(path)], compression
+	format = formats[filepath.Ext(path)]
+	if (format == "" || format == "lines") && strings.Contains(filepath.Base(path), "qrels") {
+		format = "trec"
+	}
+	return format, compression
 }

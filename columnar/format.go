@@ -74,6 +74,17 @@ type Scan struct {
 	Yield func(arrow.Record) error
 	// Reject, if set, takes each malformed row in order, and the scan goes on.
 	Reject func(BadRow) error
+	// Convert, if set, replaces each batch with its rows that fit, and lists the others in order.
+	// Formats that have lines call it, so that a misfit is a bad row with a line. Others ignore it.
+	Convert func(arrow.Record) (arrow.Record, []Misfit)
+}
+
+// Misfit is a row of a batch that could not be converted.
+type Misfit struct {
+	Row    int
+	Reason string
+	// Fatal says that the row is not to blame, so it ends the scan even with a Reject.
+	Fatal bool
 }
 
 // BadRow is a row that could not be read.

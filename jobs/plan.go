@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"fmt"
 	"reflect"
 	"slices"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // Plan checks the spec against its real inputs. It can be called again, and
-// starts afresh each time. Unless ctx ends, the error is Problems.
+// starts afresh each time. Unless ctx ends or a stage fails on its input, the error is Problems.
 //
 // A column may first appear late in a file, so a problem that could stem from a
 // sampled schema is only reported once thorough inspection confirms it.
@@ -28,6 +29,9 @@ func (s *Spec) Plan(ctx context.Context, env stages.Env) (*Plan, error) {
 		return s.Plan(ctx, env)
 	}
 	p.checkOverlaps()
+	if len(p.found) == 0 && p.failure != nil {
+		return nil, p.failure
+	}
 	if len(p.found) == 0 && !slices.ContainsFunc(p.plan.Stages, func(s *Stage) bool { return len(s.Sinks)+len(s.Require) > 0 }) {
 		p.found.addf(s.entries[len(s.entries)-1].line, "the job neither writes nor requires anything; add a stage such as `write: {path: out.parquet}`")
 	}
@@ -48,6 +52,7 @@ type planning struct {
 	sound []bool
 	// schemaBlamed says that some problem may depend on an input's columns.
 	schemaBlamed bool
+	failure      error
 }
 
 func (p *planning) add(ctx context.Context, e *entry) {
@@ -108,7 +113,10 @@ func (p *planning) planStage(ctx context.Context, e *entry, stage *Stage) bool {
 		p.found.addf(line, "%s: %s", where, problem.Message)
 		p.schemaBlamed = true
 	}
-	return len(planner.Problems) == 0
+	if planner.Failure != nil && p.failure == nil {
+		p.failure = fmt.Errorf("%s: %w", e.name, planner.Failure)
+	}
+	return len(planner.Problems) == 0 && planner.Failure == nil
 }
 
 // claimSources gives a stage the sources that no earlier one has.
@@ -138,10 +146,10 @@ func (p *planning) compileRequire(e *entry, stage *Stage, sound bool) {
 		var err error
 		if sound || len(stage.Counts) > 0 {
 			var condition *Condition
-			condition, err = expression.Compile(item.text, stage.ValueNames())
+			condition, err = expression.CompileCondition(item.text, stage.ValueNames())
 			stage.Require = append(stage.Require, condition)
 		} else {
-			_, err = expression.Names(item.text)
+			err = expression.CheckSyntax(item.text)
 		}
 		if err != nil {
 			p.found.addf(item.line, "%s: %v", where, err)

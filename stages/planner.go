@@ -53,6 +53,8 @@ type Planned struct {
 	// Close, if set, frees what Prepare loaded.
 	Close    func()
 	Problems []Problem
+	// Failure is a fault in the input rather than in the spec, such as a corrupt file. It fails the run.
+	Failure error
 }
 
 // Named is an output of a stage.

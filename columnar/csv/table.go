@@ -32,21 +32,30 @@ func (t *table) parse(block *textfile.Block, schema *arrow.Schema, positions []i
 	defer cellBuffers.Put(buffer)
 	data, cells, width, rows := block.Data, (*buffer)[:0], len(t.names), 0
 	var faults []textfile.Fault
-	for next := 0; next < len(data); {
-		start := next
+	// A stray quote runs on into later rows. The lines that it took, up to strayEnd, are read one by one.
+	for next, strayEnd := 0, 0; next < len(data); {
+		start, end := next, len(data)
+		if start < strayEnd {
+			end = textfile.NextLine(data, start)
+		}
 		var fault string
-		cells, next, fault = t.row(cells[:rows*width], data, start)
+		cells, next, fault = t.row(cells[:rows*width], data[:end], start)
 		switch row := cells[rows*width:]; {
 		case fault != "":
+			next, strayEnd = textfile.NextLine(data, start), max(strayEnd, next)
 		case blank(row, data):
 			continue
 		case !block.Valid && !utf8.Valid(data[start:next]):
 			fault = textfile.Undecodable
 		case len(row) == width, len(row) > width && len(row) <= width+t.spare && blank(row[width:], data):
+			block.MarkRow(start, next)
 			rows++
 			continue
 		default:
 			fault = t.ragged(len(row))
+			if lines := textfile.CountLines(data[start:next]); lines > 1 {
+				fault += fmt.Sprintf("; quotes join %d lines into this row", lines)
+			}
 		}
 		faults = append(faults, textfile.Fault{Start: start, End: next, Reason: fault})
 	}

@@ -44,6 +44,8 @@ func eachRow(block *textfile.Block, inArray bool, visit func(*tape) error) (faul
 			faults = append(faults, textfile.Fault{Start: start, End: end, Reason: t.fault})
 		} else if err := visit(t); err != nil {
 			return nil, err
+		} else {
+			block.MarkRow(start, end)
 		}
 		if next = end; inArray && end < len(data) && data[end] == ',' {
 			next++

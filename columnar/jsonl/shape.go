@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"lodepipe/columnar"
 	"lodepipe/columnar/textfile"
 )
 
@@ -129,7 +130,9 @@ func (o *observer) value(s *shape, t *tape, at int) {
 			if !known {
 				name := string(t.text(key))
 				position = s.addField(name)
-				s.fields[position].asText = s == o.root && slices.Contains(o.asText, name)
+				s.fields[position].asText = s == o.root && slices.ContainsFunc(o.asText, func(text string) bool {
+					return columnar.FoldName(text) == columnar.FoldName(name)
+				})
 				o.fields++
 			}
 			o.value(s.fields[position], t, key+1)

@@ -56,6 +56,19 @@ func (Local) List(ctx context.Context, path string) ([]Entry, error) {
 	return entries, err
 }
 
+// Children implements Store. A file has none.
+func (Local) Children(_ context.Context, path string) ([]string, error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return nil, err
+	}
+	children, err := os.ReadDir(path)
+	names := make([]string, len(children))
+	for i, child := range children {
+		names[i] = child.Name()
+	}
+	return names, err
+}
+
 // Compare orders paths naturally: part-2 comes before part-10.
 func Compare(a, b string) int {
 	if order := natural.Compare(a, b); order != 0 {

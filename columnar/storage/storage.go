@@ -18,6 +18,8 @@ type Store interface {
 	List(ctx context.Context, path string) ([]Entry, error)
 	// Copy makes a durable copy of a file that neither side will change.
 	Copy(ctx context.Context, from, to string) error
+	// Children returns the names of the files and folders directly in a folder.
+	Children(ctx context.Context, path string) ([]string, error)
 	// Delete removes path and everything below it, if there is anything.
 	Delete(ctx context.Context, path string) error
 

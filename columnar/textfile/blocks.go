@@ -31,6 +31,15 @@ type Block struct {
 
 	offset     int   // how far Line has counted
 	line, base int64 // the line ends before offset in the block, and before the block in the split
+
+	rows []Fault // where each good row is, if not nil
+}
+
+// MarkRow is called by a parser for each row of its batch, which is at Data[start:end].
+func (b *Block) MarkRow(start, end int) {
+	if b.rows != nil {
+		b.rows = append(b.rows, Fault{Start: start, End: end})
+	}
 }
 
 // Line is the line of an offset in Data, where the split starts on line 1.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -139,6 +140,7 @@ func (r *Records) locate(ctx context.Context, file columnar.File, offset, lines 
 type Fault struct {
 	Start, End int
 	Reason     string
+	fatal      bool
 }
 
 // Stop is the error with which a fault on this line ends a run.
@@ -152,15 +154,38 @@ type Parsed struct {
 	Faults []Fault
 }
 
+func converting(parse func(*Block) (Parsed, error), convert func(arrow.Record) (arrow.Record, []columnar.Misfit)) func(*Block) (Parsed, error) {
+	return func(block *Block) (Parsed, error) {
+		block.rows = []Fault{}
+		parsed, err := parse(block)
+		if err != nil {
+			return parsed, err
+		}
+		var misfits []columnar.Misfit
+		parsed.Batch, misfits = convert(parsed.Batch)
+		for _, misfit := range misfits {
+			row := block.rows[misfit.Row]
+			parsed.Faults = append(parsed.Faults, Fault{row.Start, row.End, misfit.Reason, misfit.Fatal})
+		}
+		slices.SortFunc(parsed.Faults, func(a, b Fault) int { return a.Start - b.Start })
+		return parsed, nil
+	}
+}
+
 // Scan does the work of columnar.Layout.Scan with a format's parser.
 func (r *Records) Scan(ctx context.Context, file columnar.File, scan columnar.Scan, parse func(*Block) (Parsed, error)) error {
+	if scan.Convert != nil {
+		parse = converting(parse, scan.Convert)
+	}
 	return Each(ctx, r, file, scan.Split, scan.Pool, parse, func(block *Block, parsed Parsed) error {
 		for _, fault := range parsed.Faults {
 			line, err := r.linesBefore(ctx, file, scan.Split.Start)
 			if err != nil {
 				return err
 			}
-			if line += block.Line(fault.Start); scan.Reject == nil {
+			if line += block.Line(fault.Start); fault.fatal {
+				return fmt.Errorf("line %d: %s", line, fault.Reason)
+			} else if scan.Reject == nil {
 				return fault.Stop(line)
 			}
 			text := printable(bytes.TrimRight(block.Data[fault.Start:fault.End], "\r\n"))

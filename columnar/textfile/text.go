@@ -52,6 +52,9 @@ type Text struct {
 
 var marks = map[string]string{"\xef\xbb\xbf": "utf-8", "\xff\xfe": "utf-16le", "\xfe\xff": "utf-16be"}
 
+// ErrBinary is what Open returns for a file that is not text.
+var ErrBinary = errors.New("found a zero byte, so this is not UTF-8 text: for UTF-16 set `encoding: utf-16le`; for a compressed or binary file, check the name's ending and `format`")
+
 // Open looks at the start of a file.
 func Open(file columnar.File, options Options) (*Text, error) {
 	t := &Text{compression: options.Compression}
@@ -74,7 +77,7 @@ func Open(file columnar.File, options Options) (*Text, error) {
 		}
 	}
 	if head, _, err = t.Head(file, 8); err == nil && bytes.IndexByte(head, 0) >= 0 {
-		err = errors.New("line 1: found a zero byte, so this is not UTF-8 text: for UTF-16 set `encoding: utf-16le`; for a compressed or binary file, check the name's ending and `format`")
+		err = fmt.Errorf("line 1: %w", ErrBinary)
 	}
 	return t, err
 }

@@ -5,19 +5,41 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"lodepipe/columnar"
-	"lodepipe/columnar/csv"
-	"lodepipe/columnar/jsonl"
-	"lodepipe/columnar/parquet"
 	"lodepipe/columnar/storage"
-	"lodepipe/columnar/textfile"
+	"lodepipe/stages"
 )
+
+// files lists what the paths stand for, each file once.
+func (o *Options) files(ctx context.Context, p *stages.Planner) []storage.Entry {
+	var files []storage.Entry
+	seen := map[string]bool{}
+	for _, pattern := range o.Path {
+		entries, err := o.match(ctx, p.Store, pattern)
+		if err == nil {
+			entries = o.withoutCompanions(p, entries)
+			err = o.checkFormats(pattern, entries)
+		}
+		if err != nil {
+			p.Problemf("path", "%v", err)
+		}
+		for _, entry := range entries {
+			if path, _ := filepath.Abs(entry.Path); !seen[path] {
+				seen[path], files = true, append(files, entry)
+			}
+		}
+	}
+	return files
+}
 
 // match lists the files that a path stands for. A name that exists is never taken as a glob.
 func (o *Options) match(ctx context.Context, store storage.Store, pattern string) ([]storage.Entry, error) {
@@ -30,35 +52,135 @@ func (o *Options) match(ctx context.Context, store storage.Store, pattern string
 		if base, glob = doublestar.SplitPattern(filepath.ToSlash(pattern)); !doublestar.ValidatePattern(glob) {
 			return nil, fmt.Errorf("%s does not exist and is not a valid glob", pattern)
 		}
-		entries, err = store.List(ctx, base)
+		entries, err = candidates(ctx, store, base, glob)
+		slices.SortFunc(entries, func(a, b storage.Entry) int { return storage.Compare(a.Path, b.Path) })
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil {
 		return nil, err
 	}
 	entries = slices.DeleteFunc(entries, func(entry storage.Entry) bool {
 		below, _ := filepath.Rel(base, entry.Path)
-		return entry.Path != pattern && !matches(glob, filepath.ToSlash(below))
+		return entry.Path != pattern && !o.matches(glob, filepath.ToSlash(below))
 	})
 	if len(entries) == 0 {
 		return nil, fmt.Errorf("%s matches no file", pattern)
 	}
-	for _, entry := range entries {
-		if o.formatOf(entry.Path) == "" {
-			return nil, fmt.Errorf("the name %s does not say its format; set `format`, or use a glob that leaves the file out", entry.Path)
+	return entries, nil
+}
+
+// candidates lists the files below base, entering only the folders that the glob could match.
+func candidates(ctx context.Context, store storage.Store, base, glob string) (entries []storage.Entry, err error) {
+	first, rest, _ := strings.Cut(glob, "/")
+	var names []string
+	// A part that is invalid on its own is the start of braces that span folders.
+	if first == "" || strings.Contains(first, "**") || !doublestar.ValidatePattern(first) {
+		entries, err = store.List(ctx, base)
+	} else {
+		names, err = store.Children(ctx, base)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, name := range names {
+		if doublestar.MatchUnvalidated(first, name) {
+			below, err := candidates(ctx, store, filepath.Join(base, name), rest)
+			if err != nil {
+				return nil, err
+			}
+			entries = append(entries, below...)
 		}
+	}
+	if len(entries) == 0 && glob == "" && err != nil {
+		// The name is a broken link, which must fail when it is opened.
+		entries = []storage.Entry{{Path: base}}
 	}
 	return entries, nil
 }
 
 // matches reports whether a glob takes a file or one of its folders. Hidden
 // names, and those that tools keep their own records in, must be spelled out.
-func matches(glob, path string) bool {
+func (o *Options) matches(glob, path string) bool {
 	for name := range strings.SplitSeq(path, "/") {
-		if mark := name[:1]; (mark == "." || mark == "_") && !strings.Contains("/"+glob, "/"+mark) {
+		mark := name[:1]
+		hidden := mark == "." || mark == "_" && o.Format != "text" && !strings.Contains(name, "=")
+		if hidden && !strings.Contains("/"+glob, "/"+mark) {
 			return false
 		}
 	}
 	return doublestar.MatchUnvalidated(glob, path) || doublestar.MatchUnvalidated(strings.TrimSuffix(glob, "/")+"/**", path)
+}
+
+var (
+	paperwork = regexp.MustCompile(`(?i)^((readme|licen[cs]e|notice|copying|changelog|citation|(md5|sha\d+)sums)(\.(md|txt|rst|html|pdf|cff))?|thumbs\.db|desktop\.ini|~\$.*|.*\.(crc|md5|sha\d+))$`)
+	// What Hugging Face datasets keeps beside its rows. The caches hold rows derived from them.
+	datasetRecords = regexp.MustCompile(`^(dataset_info\.json|dataset_dict\.json|state\.json|cache-.*\.arrow)$`)
+)
+
+// withoutCompanions leaves out the files that describe the data beside them.
+func (o *Options) withoutCompanions(p *stages.Planner, entries []storage.Entry) []storage.Entry {
+	dataset := slices.ContainsFunc(entries, func(e storage.Entry) bool { return filepath.Ext(e.Path) == ".arrow" })
+	var data []storage.Entry
+	var skipped []string
+	for _, entry := range entries {
+		if name := filepath.Base(entry.Path); paperwork.MatchString(name) || dataset && datasetRecords.MatchString(name) {
+			skipped = append(skipped, name)
+		} else {
+			data = append(data, entry)
+		}
+	}
+	if o.Format == "text" || len(data) == 0 || len(skipped) == 0 {
+		return entries
+	}
+	slices.Sort(skipped)
+	skipped = slices.Compact(skipped)
+	p.Notef("passed over as not data: %s", strings.Join(append(skipped[:min(len(skipped), 5)], "...")[:min(len(skipped), 6)], ", "))
+	return data
+}
+
+// checkFormats refuses a stray file, which would otherwise add rows and columns unnoticed.
+func (o *Options) checkFormats(pattern string, entries []storage.Entry) error {
+	family := strings.NewReplacer("jsonl", "json", "tsv", "csv").Replace
+	first := entries[0].Path
+	for _, entry := range entries {
+		switch format := o.formatOf(entry.Path); {
+		case format == "":
+			return fmt.Errorf("the name %s does not say its format; set `format` (text reads each file as one row), or use a glob that leaves the file out", entry.Path)
+		case family(format) != family(o.formatOf(first)) && !strings.Contains(pattern, "{"):
+			return fmt.Errorf("%s holds files of different formats, such as %s and %s; use a glob for each format that you want", pattern, first, entry.Path)
+		}
+	}
+	return nil
+}
+
+func validText(name string) string { return strings.ToValidUTF8(name, "\ufffd") }
+
+// constant is a text column with one value, or null, throughout a file.
+type constant struct {
+	name  string
+	value *string
+}
+
+// partitions returns the key=value folders of a path. The innermost of a key wins.
+func partitions(path string) []constant {
+	unescape := func(text string) string {
+		if plain, err := url.PathUnescape(text); err == nil && utf8.ValidString(plain) {
+			return plain
+		}
+		return validText(text)
+	}
+	var found []constant
+	for folder := range strings.SplitSeq(filepath.ToSlash(filepath.Dir(path)), "/") {
+		key, value, ok := strings.Cut(folder, "=")
+		if !ok || key == "" {
+			continue
+		}
+		c := constant{name: unescape(key)}
+		if value != "__HIVE_DEFAULT_PARTITION__" {
+			c.value = new(unescape(value))
+		}
+		found = append(slices.DeleteFunc(found, func(outer constant) bool { return outer.name == c.name }), c)
+	}
+	return found
 }
 
 func (o *Options) formatOf(path string) string {
@@ -67,24 +189,4 @@ func (o *Options) formatOf(path string) string {
 	}
 	format, _ := columnar.FormatOf(path)
 	return format
-}
-
-func (o *Options) decoder(path string) columnar.Decoder {
-	_, compression := columnar.FormatOf(path)
-	text := textfile.Options{Encoding: o.Encoding, Compression: compression}
-	switch format := o.formatOf(path); format {
-	case "parquet":
-		return parquet.Decoder{}
-	case "jsonl", "json":
-		return &jsonl.Decoder{Text: text}
-	default:
-		decoder := &csv.Decoder{
-			Text: text, Delimiter: o.Delimiter, Header: o.Header, Names: o.Names,
-			SkipRows: o.SkipRows, Quoted: o.Quoted, Trim: o.Trim, NullValues: o.NullValues,
-		}
-		if format == "tsv" {
-			decoder.Usual = "\t"
-		}
-		return decoder
-	}
 }

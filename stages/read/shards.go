@@ -1,16 +1,11 @@
 package read
 
 import (
-	"context"
 	"fmt"
-	"slices"
 	"strings"
-
-	"github.com/apache/arrow/go/v17/arrow"
 
 	"lodepipe/columnar"
 	"lodepipe/columnar/storage"
-	"lodepipe/internal/workers"
 	"lodepipe/stages"
 )
 
@@ -30,16 +25,15 @@ type portion struct {
 }
 
 // shards gathers neighbouring splits up to the target size. There is always at least one.
-func shards(store storage.Store, inputs []*input, schema *arrow.Schema, target int64) []stages.Shard {
+func shards(s scanner, inputs []*input, target int64) []stages.Shard {
 	// fileCost stands for the work of opening a file, so that a shard of tiny files stays short.
 	const fileCost = 16 << 10
 	var shards []stages.Shard
-	var portions []portion
 	var id strings.Builder
 	var size int64
 	finish := func() {
-		shards = append(shards, stages.Shard{ID: id.String(), Bytes: size, Scan: scanner{store, portions, schema}.scan})
-		portions, size = nil, 0
+		shards = append(shards, stages.Shard{ID: id.String(), Bytes: size, Scan: s.scan})
+		s.portions, size = nil, 0
 		id.Reset()
 	}
 	for _, in := range inputs {
@@ -47,37 +41,10 @@ func shards(store storage.Store, inputs []*input, schema *arrow.Schema, target i
 			if size > 0 && size+split.Bytes/2 > target {
 				finish()
 			}
-			portions, size = append(portions, portion{in, split}), size+max(split.Bytes, fileCost)
+			s.portions, size = append(s.portions, portion{in, split}), size+max(split.Bytes, fileCost)
 			fmt.Fprintln(&id, in.Path, in.Size, in.Modified.UnixNano(), split.Start, split.End)
 		}
 	}
 	finish()
 	return shards
-}
-
-type scanner struct {
-	store    storage.Store
-	portions []portion
-	schema   *arrow.Schema
-}
-
-func (s scanner) scan(ctx context.Context, pool *workers.Pool, columns []string, emit func(int, arrow.Record) error) error {
-	wanted := columnar.SelectFields(s.schema, columns)
-	for _, p := range s.portions {
-		scan := columnar.Scan{
-			Split: p.split, Pool: pool,
-			Columns: slices.DeleteFunc(columnar.Names(p.Schema), func(name string) bool { return !wanted.HasField(name) }),
-			Yield: func(batch arrow.Record) error {
-				batch, err := columnar.Conform(batch, wanted)
-				if err != nil {
-					return err
-				}
-				return emit(0, batch)
-			},
-		}
-		if err := p.use(ctx, s.store, func(file storage.File) error { return p.Scan(ctx, file, scan) }); err != nil {
-			return err
-		}
-	}
-	return nil
 }

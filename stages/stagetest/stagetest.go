@@ -72,6 +72,9 @@ func Try(t testing.TB, c Case) (Result, error) {
 		p.Refs[ref] = source(string(ref), rows)
 	}
 	c.Stage.Plan(t.Context(), p)
+	if p.Failure != nil {
+		return Result{}, p.Failure
+	}
 	var problems []error
 	for _, problem := range p.Problems {
 		problems = append(problems, errors.New(problem.Option+": "+problem.Message))

@@ -1,0 +1,89 @@
+package read
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"lodepipe/columnar"
+	"lodepipe/columnar/csv"
+	"lodepipe/columnar/ipc"
+	"lodepipe/columnar/jsonl"
+	"lodepipe/columnar/parquet"
+	"lodepipe/columnar/plaintext"
+	"lodepipe/columnar/textfile"
+)
+
+func isBinary(format string) bool { return format == "parquet" || format == "arrow" }
+
+func (o *Options) decoder(path string) columnar.Decoder {
+	_, compression := columnar.FormatOf(path)
+	text := textfile.Options{Encoding: o.Encoding, Compression: compression}
+	switch format := o.formatOf(path); format {
+	case "parquet":
+		return parquet.Decoder{}
+	case "arrow":
+		return ipc.Decoder{}
+	case "lines":
+		return plaintext.Lines{Text: text}
+	case "text":
+		return plaintext.Document{Text: text}
+	case "trec":
+		return plaintext.Judgements{Text: text}
+	case "jsonl", "json":
+		decoder := jsonl.Decoder{Text: text, SkipBadRows: o.OnError == "reject"}
+		for _, typed := range o.Types {
+			if typed.Value == "string" {
+				decoder.AsText = append(decoder.AsText, typed.Key)
+			}
+		}
+		return decoder
+	default:
+		decoder := csv.Decoder{
+			Text: text, Delimiter: o.Delimiter, Header: o.Header, Names: o.Names,
+			SkipRows: o.SkipRows, Quoted: o.Quoted, Trim: o.Trim, NullValues: o.NullValues,
+		}
+		if format == "tsv" {
+			decoder.Usual = "\t"
+		}
+		return decoder
+	}
+}
+
+// signatures are the first bytes of files that get saved under a wrong name. They only choose a message.
+var signatures = []struct{ start, kind, advice string }{
+	{"PAR1\x15", "parquet", "is Parquet: set `format: parquet`"},
+	{"ARROW1\x00", "arrow", "is Arrow IPC: set `format: arrow`"},
+	{"\x1f\x8b", "gzip", "is compressed with gzip: decompress it or, if it holds text, end its name in .gz"},
+	{"\x28\xb5\x2f\xfd", "zstd", "is compressed with zstd: decompress it or, if it holds text, end its name in .zst"},
+	{"\xfd7zXZ", "", "is compressed with xz: decompress it first"},
+	{"BZh91AY", "", "is compressed with bzip2: decompress it first"},
+	{"PK\x03\x04", "", "is a zip archive or an Excel workbook: unpack it, or save the sheet as CSV"},
+	{"\xd0\xcf\x11\xe0", "", "is an Excel or other Office file: save the sheet as CSV"},
+	{"%PDF-", "", "is a PDF: extract its text first"},
+	{"version https://git-lfs", "", "is a Git LFS pointer: fetch the data with `git lfs pull`"},
+}
+
+// checkContent refuses a file that is plainly not what its name or `format` says.
+func (o *Options) checkContent(path string, file columnar.File) error {
+	format := o.formatOf(path)
+	_, expected := columnar.FormatOf(path)
+	if isBinary(format) {
+		expected = format
+	}
+	if file.Size() == 0 && expected != "" {
+		return fmt.Errorf("the file has no bytes, which %s data never does: get it again, or remove it", expected)
+	}
+	head := make([]byte, 32)
+	n, err := file.ReadAt(head, 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	for _, signature := range signatures {
+		if strings.HasPrefix(string(head[:n]), signature.start) && (expected == "" || signature.kind != expected) {
+			return errors.New("the file " + signature.advice)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package read_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"lodepipe/stages"
+	"lodepipe/stages/read"
+	"lodepipe/stages/stagetest"
+)
+
+type files = map[string]string
+
+func types(pairs ...string) (types stages.Pairs[string]) {
+	for i := 0; i < len(pairs); i += 2 {
+		types = append(types, stages.Pair[string]{Key: pairs[i], Value: pairs[i+1]})
+	}
+	return types
+}
+
+func zipped(text string) string {
+	var data bytes.Buffer
+	w := gzip.NewWriter(&data)
+	_, _ = w.Write([]byte(text))
+	_ = w.Close()
+	return data.String()
+}
+
+func TestRead(t *testing.T) {
+	for name, c := range map[string]struct {
+		files   files
+		options read.Options // the path defaults to the folder d
+		// want maps "column" or "rejected.column" to its values.
+		want  map[string]string
+		fails string
+	}{
+		"lines": {files: files{"d/a.txt.gz": zipped("\ufeffone\r\n\r\n two\rthree")}, want: files{"text": `["one" " two" "three"]`}},
+		"documents": {
+			files:   files{"d/README.md": "a\r\nb", "d/_b.rst": "", "d/c.png": "\x89PNG\r\n\x1a\n\xff", "d/e.bin": "\x00\x01"},
+			options: read.Options{Format: "text", SourceColumn: "path", OnError: "reject"},
+			want:    files{"text": `["a\nb" ""]`, "path": `["d/README.md" "d/_b.rst"]`, "rejected.file": `["d/c.png" "d/e.bin"]`},
+		},
+		"judgements":        {files: files{"d/qrels.txt": "01 0 d7 3\n2\tQ0\tx\t-1\n"}, want: files{"query_id": `["01" "2"]`, "doc_id": `["d7" "x"]`, "relevance": "[3 -1]"}},
+		"run as judgements": {files: files{"d/a.qrels": "1 0 a 1\n1 Q0 a 1 0.5 run\n"}, fails: "line 2: expected the 4 fields"},
+		"partitions": {
+			files:   files{"d/k=a%2Fb/_n=1/p.csv": "x\n1\n", "d/k=__HIVE_DEFAULT_PARTITION__/_n=2/p.csv": "x\n2\n", "d/k=z/_n=3/p.csv": "x,k\n3,own\n"},
+			options: read.Options{Types: types("_n", "int32")},
+			want:    files{"k": `[(null) "a/b" "own"]`, "_n": "[2 1 3]"},
+		},
+		"companions and empty files": {
+			files: files{"d/README.txt": "hi", "d/_SUCCESS": "", "d/0.csv": "", "d/1.csv": "x\n1\n", "d/2.csv": "x\n"}, want: files{"x": `["1"]`},
+		},
+		"matched twice": {
+			files:   files{"d/a.csv": "x\n1\n", "d/s/b.csv": "x\n2\n"},
+			options: read.Options{Path: []string{"d/*.csv", "./d/a.csv"}}, want: files{"x": `["1"]`},
+		},
+		"no match":      {files: files{"d/a.csv": "x\n"}, options: read.Options{Path: []string{"*/*.jsonl"}}, fails: "matches no file"},
+		"stray format":  {files: files{"d/a.csv": "x\n1\n", "d/notes.txt": "hi"}, fails: "different formats"},
+		"wrong name":    {files: files{"d/a.csv": zipped("x\n1\n")}, fails: "compressed with gzip"},
+		"empty Parquet": {files: files{"d/a.parquet": ""}, fails: "has no bytes"},
+		"drift": {
+			files: files{"d/1.json": "{\"Doc ID\":1,\"n\":null}\n{\"Doc ID\":2}", "d/2.jsonl": `{"doc_id":2.5,"n":"a","late":true}`},
+			want:  files{"Doc ID": "[1 2 2.5]", "n": `[(null) (null) "a"]`, "late": "[(null) (null) true]"},
+		},
+		"conflict": {files: files{"d/1.jsonl": `{"a":1}`, "d/2.jsonl": `{"a":"x"}`}, fails: `"a" is int64 in d/1.jsonl, but string in d/2.jsonl`},
+		"conflict settled": {
+			files:   files{"d/1.jsonl": "{\"a\":1}\n{\"a\":\"y\"}", "d/2.jsonl": `{"a":"x"}`},
+			options: read.Options{Types: types("A", "string")}, want: files{"a": `["1" "y" "x"]`},
+		},
+		"types": {
+			files:   files{"d/a.csv": "n;day;ok\n1.234,5;02/01/1970;yes\n;;\n ;;no\n"},
+			options: read.Options{Types: types("n", "float64", "day", "date", "ok", "bool"), Decimal: ",", DateOrder: "dmy"},
+			want:    files{"n": "[1234.5 (null)]", "day": "[1 (null)]", "ok": "[true false]"},
+		},
+		"bad cell": {files: files{"d/a.csv": "a,n\n\"x\ny\",1\nz,two\n"}, options: read.Options{Types: types("n", "int64")}, fails: `d/a.csv: line 4: column "n": "two"`},
+		"ambiguity is never rejected": {
+			files:   files{"d/a.csv": "id,day\n1,01/02/2024\n"},
+			options: read.Options{Types: types("day", "date"), OnError: "reject"}, fails: "date_order",
+		},
+		"rejected CSV": {
+			files:   files{"d/a.csv": "a,n\np,1\nq,x\nr,\"2\ns,3\nt,4,5\nu,6\nv,7\n"},
+			options: read.Options{Types: types("n", "int64"), OnError: "reject", Columns: []string{"a"}},
+			want:    files{"a": `["p" "s" "u" "v"]`, "rejected.line": "[3 4 6]", "rejected.text": `["q,x" "r,\"2" "t,4,5"]`},
+		},
+		"rejected JSONL": {
+			files:   files{"d/a.jsonl": "{\"n\":1}\n{\"n\":\n{\"n\":1.5}\n{\"n\":3}\n"},
+			options: read.Options{Types: types("n", "int64"), OnError: "reject"},
+			want:    files{"n": "[1 3]", "rejected.line": "[2 3]"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			for path, text := range c.files {
+				if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(text), 0o666)); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if c.options.Path == nil {
+				c.options.Path = []string{"d"}
+			}
+			result, err := stagetest.Try(t, stagetest.Case{Stage: &c.options})
+			if (err == nil) != (c.fails == "") || err != nil && !strings.Contains(err.Error(), c.fails) {
+				t.Fatalf("got the error %v, want %q", err, c.fails)
+			}
+			for column, want := range c.want {
+				output := ""
+				if name, ok := strings.CutPrefix(column, "rejected."); ok {
+					output, column = "rejected", name
+				}
+				stagetest.Want(t, result.Outputs[output], column, want)
+			}
+			if result.RowsIn != result.RowsOut+result.Counts["rejected"] {
+				t.Errorf("the rows do not add up: %+v", result.StageSummary)
+			}
+		})
+	}
+}
