@@ -130,6 +130,18 @@ func isEmpty(v reflect.Value) bool {
 }
 
 func (d *decoder) decodeMap(o *option, n *node, v reflect.Value, path string) bool {
+	if o.listed && n.shape != mapping {
+		entries := &node{shape: mapping, line: n.line}
+		for _, item := range n.each() {
+			if item.shape == scalar {
+				entries.pairs = append(entries.pairs, pair{item, &node{shape: scalar, line: item.line}})
+			} else if item.shape != mapping {
+				return d.mismatch(item, path, "a name or a map")
+			}
+			entries.pairs = append(entries.pairs, item.pairs...)
+		}
+		n = entries
+	}
 	if n.shape != mapping {
 		return d.mismatch(n, path, "a map")
 	}

@@ -35,6 +35,8 @@ type option struct {
 	enum                []string
 	min, max            *float64
 	required, shorthand bool
+	// listed is true for Pairs that may be written as a list.
+	listed bool
 	// optional is true for a pointer, which null leaves unset.
 	optional bool
 	elem     *option
@@ -59,6 +61,7 @@ func describe(t reflect.Type, tag reflect.StructTag) *option {
 		o.form = sizeForm
 	case t.Implements(reflect.TypeFor[interface{ OrderedMap() }]()):
 		o.form, o.elem = pairsForm, describe(t.Elem().Field(1).Type, tag)
+		o.listed = tag.Get("listed") == "true"
 	case kind == reflect.String:
 		o.form = textForm
 	case kind == reflect.Bool:

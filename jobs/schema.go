@@ -61,6 +61,9 @@ func (o *option) schema(defaults reflect.Value) object {
 		others = append(others, o.elem.schema(reflect.Value{}))
 	case mapForm, pairsForm:
 		own = object{"type": "object", "additionalProperties": o.elem.schema(reflect.Value{})}
+		if name := (object{"type": "string"}); o.listed {
+			others = append(others, name, object{"type": "array", "items": object{"anyOf": []object{name, own}}})
+		}
 	default:
 		own = o.scalarSchema()
 		if o.enum != nil || o.form == boolForm || o.form == intForm || o.form == floatForm {

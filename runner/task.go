@@ -260,6 +260,8 @@ func (w *worker) Emit(output int, batch arrow.Record) error {
 	return w.send(o, stages.Batch{Record: batch, Start: stages.ShardStart(w.index) + stages.Position(o.rows)})
 }
 
+func (w *worker) Needs(output int) []string { return w.step.outputs[output].needs() }
+
 func (w *worker) Side(input int) columnar.Batches {
 	s, planned := w.step.spills[input], w.step.Inputs[input]
 	return func(yield func(arrow.Record, error) bool) {

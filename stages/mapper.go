@@ -20,21 +20,31 @@ type MapFunc func(task Task, seat int, batch Batch) (arrow.Record, error)
 // each batch run in parallel, and their results are emitted in order.
 func Map(apply MapFunc) func(Task) (Operator, error) {
 	return func(task Task) (Operator, error) {
-		return PushFunc(func(ctx context.Context, batch Batch) error {
-			rows := batch.NumRows()
-			count := max(1, min(rows, columnar.Size(batch.Record)/sliceBytes))
-			results := make([]arrow.Record, count)
-			err := task.Pool().Each(ctx, len(results), func(seat, i int) (err error) {
-				start, end := rows*int64(i)/count, rows*int64(i+1)/count
-				results[i], err = apply(task, seat, Batch{batch.NewSlice(start, end), batch.Start + Position(start)})
-				return err
-			})
-			for i := 0; err == nil && i < len(results); i++ {
-				err = task.Emit(0, results[i])
-			}
-			return err
+		return MapOutputs(task, func(seat int, batch Batch) ([]arrow.Record, error) {
+			result, err := apply(task, seat, batch)
+			return []arrow.Record{result}, err
 		}), nil
 	}
+}
+
+// MapOutputs is Map's operator, for a function that gives rows for each output.
+func MapOutputs(task Task, apply func(seat int, batch Batch) ([]arrow.Record, error)) Operator {
+	return PushFunc(func(ctx context.Context, batch Batch) error {
+		rows := batch.NumRows()
+		count := max(1, min(rows, columnar.Size(batch.Record)/sliceBytes))
+		results := make([][]arrow.Record, count)
+		err := task.Pool().Each(ctx, len(results), func(seat, i int) (err error) {
+			start, end := rows*int64(i)/count, rows*int64(i+1)/count
+			results[i], err = apply(seat, Batch{batch.NewSlice(start, end), batch.Start + Position(start)})
+			return err
+		})
+		for _, outputs := range results {
+			for output := 0; err == nil && output < len(outputs); output++ {
+				err = task.Emit(output, outputs[output])
+			}
+		}
+		return err
+	})
 }
 
 // PushFunc is an operator that has nothing to flush or close.

@@ -23,6 +23,7 @@ type Kind struct {
 	//	enum:"a,b"       the values allowed
 	//	min:"1" max:"9"  bounds of a number
 	//	required:"true"  it must be given
+	//	listed:"true"    Pairs may be written as a list, in which a key alone has the empty value
 	//	shorthand:"true" a single value in place of the whole struct sets this field
 	//
 	// A field is a string, bool, int, float64, Ref, Size, struct, or a pointer

@@ -126,6 +126,8 @@ func (o Ordinals) Of(p Position) int64 { return o[p.Shard()] + p.Offset() }
 type Task interface {
 	// Emit hands a batch to an output. It may block, so it is never called from a pool seat.
 	Emit(output int, batch arrow.Record) error
+	// Needs lists the columns of an output that anything uses. Its batches may lack the others.
+	Needs(output int) []string
 	// Side reads this task's share of a further input, from the start on every call.
 	Side(input int) columnar.Batches
 	// Ordinals numbers the rows of a table that was computed whole before this

@@ -21,7 +21,7 @@ func TestConditions(t *testing.T) {
 		"len(repeat('a', 9)) > kept":   "is not a condition",
 		"true":                         "tests nothing",
 	} {
-		condition, err := Compile(source, []string{"kept", "count"})
+		condition, err := CompileCondition(source, []string{"kept", "count"})
 		if err == nil {
 			err = condition.Check(values)
 		}

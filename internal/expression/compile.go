@@ -1,0 +1,202 @@
+package expression
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/expr-lang/expr/ast"
+
+	"lodepipe/internal/suggest"
+)
+
+// maxNodes is above the parser's own limit. A chained comparison uses its middle twice, so nested ones double.
+const maxNodes = 30_000
+
+// node is a compiled part of an expression. The zero node stands in for one that failed to compile.
+type node struct {
+	Type
+	eval     func(*Frame) Value
+	constant bool
+	// locate is set for a column or a part of one, and gives the row of path, or -1.
+	locate func(*Frame) int
+	path   int
+}
+
+type compiler struct {
+	scope Scope
+	paths []Path
+	nodes int
+	// err is the first fault. No node is run after it.
+	err error
+}
+
+func (c *compiler) failf(format string, args ...any) node {
+	if c.err == nil {
+		c.err = fmt.Errorf(format, args...)
+	}
+	return node{}
+}
+
+func constant(v Value) node {
+	return node{Type: Type{Kind: v.Kind}, eval: func(*Frame) Value { return v }, constant: true}
+}
+
+// derive makes a node that depends only on args, and computes it now if they are constant.
+func (c *compiler) derive(kind Kind, eval func(*Frame) Value, args ...node) node {
+	if c.err != nil || slices.ContainsFunc(args, func(arg node) bool { return !arg.constant }) {
+		return node{Type: Type{Kind: kind}, eval: eval}
+	}
+	var f Frame
+	folded := constant(eval(&f))
+	if len(f.built) > 1<<16 {
+		return c.failf("a constant passes the limit of 64 KiB")
+	}
+	folded.Kind, c.err = kind, f.err
+	return folded
+}
+
+// unary gives null for null, and otherwise applies a function.
+func (c *compiler) unary(kind Kind, a node, apply func(*Frame, Value) Value) node {
+	operand := a.eval
+	return c.derive(kind, func(f *Frame) Value {
+		if v := operand(f); v.Kind != Null {
+			return apply(f, v)
+		}
+		return Value{}
+	}, a)
+}
+
+// binary is unary for two operands.
+func (c *compiler) binary(kind Kind, a, b node, apply func(f *Frame, x, y Value) Value) node {
+	left, right := a.eval, b.eval
+	return c.derive(kind, func(f *Frame) Value {
+		if x, y := left(f), right(f); x.Kind != Null && y.Kind != Null {
+			return apply(f, x, y)
+		}
+		return Value{}
+	}, a, b)
+}
+
+func (c *compiler) compile(tree ast.Node) node {
+	if c.nodes++; c.nodes > maxNodes || c.err != nil {
+		return c.failf("it has more than %d parts", maxNodes)
+	}
+	switch tree := tree.(type) {
+	case *ast.NilNode:
+		return constant(Value{})
+	case *ast.BoolNode:
+		return constant(BooleanValue(tree.Value))
+	case *ast.IntegerNode:
+		return constant(IntegerValue(int64(tree.Value)))
+	case *ast.FloatNode:
+		return constant(FloatValue(tree.Value))
+	case *ast.StringNode:
+		return constant(TextValue(tree.Value))
+	case *ast.IdentifierNode:
+		if tree.Value == "null" {
+			return constant(Value{})
+		}
+		return c.column(tree.Value)
+	case *ast.ChainNode:
+		return c.compile(tree.Node)
+	case *ast.MemberNode:
+		return c.member(c.compile(tree.Node), c.compile(tree.Property))
+	case *ast.SliceNode:
+		return c.slice(tree)
+	case *ast.UnaryNode:
+		return c.prefix(tree.Operator, c.compile(tree.Node))
+	case *ast.BinaryNode:
+		if list, ok := tree.Right.(*ast.ArrayNode); ok && tree.Operator == "in" {
+			return c.among(c.compile(tree.Left), c.each(list.Nodes))
+		}
+		return c.infix(tree.Operator, c.compile(tree.Left), c.compile(tree.Right))
+	case *ast.ConditionalNode:
+		return c.choose(c.compile(tree.Cond), c.compile(tree.Exp1), c.compile(tree.Exp2))
+	case *ast.BuiltinNode:
+		return c.call(tree.Name, tree.Arguments)
+	case *ast.CallNode:
+		if name, ok := tree.Callee.(*ast.IdentifierNode); ok {
+			return c.call(name.Value, tree.Arguments)
+		}
+		return c.failf("there are no methods; call a function, as in lower(text)")
+	}
+	return c.failf("variables, maps, bytes and lists other than after `in` are not supported")
+}
+
+func (c *compiler) each(trees []ast.Node) []node {
+	nodes := make([]node, len(trees))
+	for i, tree := range trees {
+		nodes[i] = c.compile(tree)
+	}
+	return nodes
+}
+
+// literal gives an argument that must be known before any row is.
+func (c *compiler) literal(n node, kind Kind, what string) Value {
+	if c.err != nil || !n.constant || n.Kind != kind {
+		c.failf("%s must be %s that is written out", what, kind)
+		return Value{}
+	}
+	return n.eval(nil)
+}
+
+func (c *compiler) column(name string) node {
+	t, err := c.scope(name)
+	if err != nil {
+		return c.failf("%w", err)
+	}
+	path := c.path(Path{Column: t.Name})
+	return node{Type: t, path: path, locate: func(f *Frame) int { return f.row }, eval: func(f *Frame) Value { return f.read(path, f.row) }}
+}
+
+func (c *compiler) path(path Path) int {
+	at := slices.IndexFunc(c.paths, func(p Path) bool { return p.Column == path.Column && slices.Equal(p.Parts, path.Parts) })
+	if at < 0 {
+		at, c.paths = len(c.paths), append(c.paths, path)
+	}
+	return at
+}
+
+// part is a field of a struct or an item of a list, at the row that locate gives.
+func (c *compiler) part(whole node, index int, locate func(*Frame) int) node {
+	parent := c.paths[whole.path]
+	path := c.path(Path{parent.Column, append(slices.Clone(parent.Parts), index)})
+	return node{Type: whole.Parts[index], path: path, locate: locate, eval: func(f *Frame) Value { return f.read(path, locate(f)) }}
+}
+
+func (c *compiler) member(whole, key node) node {
+	switch whole.Kind {
+	case Null:
+		return constant(Value{})
+	case Struct:
+		name := c.literal(key, Text, "a field's name").Text
+		var names []string
+		for _, field := range whole.Parts {
+			names = append(names, field.Name)
+		}
+		if !slices.Contains(names, name) {
+			return c.failf("%q has no field %q%s (the fields are: %s)", whole.Name, name, suggest.Hint(name, names), strings.Join(names, ", "))
+		}
+		return c.part(whole, slices.Index(names, name), func(f *Frame) int {
+			if row := whole.locate(f); f.read(whole.path, row).Kind != Null {
+				return row
+			}
+			return -1
+		})
+	case List:
+		index := c.as(key, Integer, "a list's index").eval
+		return c.part(whole, 0, func(f *Frame) int {
+			start, end := whole.eval(f).span()
+			switch i, size := index(f), int64(end-start); {
+			case i.Kind == Null || i.Bits >= size || i.Bits < -size:
+				return -1
+			case i.Bits < 0:
+				return end + int(i.Bits)
+			default:
+				return start + int(i.Bits)
+			}
+		})
+	}
+	return c.failf("%s has no fields or items", whole.Kind)
+}

@@ -1,0 +1,230 @@
+package expression
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/expr-lang/expr/ast"
+	"github.com/google/uuid"
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
+
+	"lodepipe/internal/pattern"
+	"lodepipe/internal/unitext"
+)
+
+func (c *compiler) length(args []node) node {
+	if args[0].Kind != List {
+		return onText(Integer, func(_ *Frame, v Value) Value { return IntegerValue(int64(unitext.Length(v.Text))) })(c, args)
+	}
+	return c.unary(Integer, args[0], func(_ *Frame, v Value) Value {
+		start, end := v.span()
+		return IntegerValue(int64(end - start))
+	})
+}
+
+func upper(f *Frame, v Value) Value {
+	return f.keep(append(f.built, cases.Upper(language.Und).String(v.Text)...))
+}
+
+func (c *compiler) textTest(operator string, test func(text, part string) bool, a, b node) node {
+	place := "an operand of " + operator
+	return c.binary(Boolean, c.as(a, Text, place), c.as(b, Text, place), func(_ *Frame, x, y Value) Value {
+		return BooleanValue(test(x.Text, y.Text))
+	})
+}
+
+// ternary is unary for three operands.
+func (c *compiler) ternary(a, b, third node, apply func(f *Frame, x, y, z Value) Value) node {
+	return c.derive(Text, func(f *Frame) Value {
+		if x, y, z := a.eval(f), b.eval(f), third.eval(f); x.Kind != Null && y.Kind != Null && z.Kind != Null {
+			return apply(f, x, y, z)
+		}
+		return Value{}
+	}, a, b, third)
+}
+
+// slice is Python's text[from:to].
+func (c *compiler) slice(tree *ast.SliceNode) node {
+	bound := func(tree ast.Node, absent int64) node {
+		if tree == nil {
+			return constant(IntegerValue(absent))
+		}
+		return c.as(c.compile(tree), Integer, "a slice's bound")
+	}
+	text := c.as(c.compile(tree.Node), Text, "what is sliced")
+	return c.ternary(text, bound(tree.From, 0), bound(tree.To, math.MaxInt64), func(_ *Frame, v, from, to Value) Value {
+		start := byteOffset(v.Text, from.Bits)
+		return TextValue(v.Text[start:max(start, byteOffset(v.Text, to.Bits))])
+	})
+}
+
+func byteOffset(text string, index int64) int {
+	if index < 0 {
+		index += int64(unitext.Length(text))
+	}
+	if index < int64(len(text)) {
+		for offset := range text {
+			if index--; index < 0 {
+				return offset
+			}
+		}
+	}
+	return len(text)
+}
+
+func (c *compiler) replace(args []node) node {
+	const place = "an argument"
+	return c.ternary(c.as(args[0], Text, place), c.as(args[1], Text, place), c.as(args[2], Text, place), func(f *Frame, v, old, with Value) Value {
+		if !f.room(len(v.Text) + strings.Count(v.Text, old.Text)*(len(with.Text)-len(old.Text))) {
+			return Value{}
+		}
+		return f.keep(append(f.built, strings.ReplaceAll(v.Text, old.Text, with.Text)...))
+	})
+}
+
+func (c *compiler) splitPart(args []node) node {
+	const place = "an argument"
+	return c.ternary(c.as(args[0], Text, place), c.as(args[1], Text, place), c.as(args[2], Integer, place), func(f *Frame, v, separator, index Value) Value {
+		if separator.Text == "" {
+			return f.failf("the separator of split_part is empty")
+		} else if index.Bits < 0 {
+			index.Bits += int64(strings.Count(v.Text, separator.Text)) + 1
+		}
+		for part := range strings.SplitSeq(v.Text, separator.Text) {
+			if index.Bits--; index.Bits == -1 {
+				return TextValue(part)
+			}
+		}
+		return Value{}
+	})
+}
+
+func (c *compiler) concat(args []node) node { return c.join(constant(TextValue("")), args, false) }
+
+func (c *compiler) join(separator node, args []node, skipNulls bool) node {
+	separator = c.as(separator, Text, "the separator")
+	parts := make([]func(*Frame) Value, len(args))
+	for i, arg := range args {
+		parts[i] = c.spell(arg).eval
+	}
+	return c.derive(Text, func(f *Frame) Value {
+		between := separator.eval(f)
+		texts, size := make([]string, 0, 8), 0
+		for _, part := range parts {
+			if v := part(f); v.Kind != Null {
+				texts, size = append(texts, v.Text), size+len(v.Text)+len(between.Text)
+			}
+		}
+		if between.Kind == Null || !skipNulls && len(texts) < len(parts) || !f.room(size) {
+			return Value{}
+		}
+		built := f.built
+		for i, text := range texts {
+			if i > 0 {
+				built = append(built, between.Text...)
+			}
+			built = append(built, text...)
+		}
+		return f.keep(built)
+	}, append(args, separator)...)
+}
+
+// pattern gives nil after a fault.
+func (c *compiler) pattern(n node) *pattern.Pattern {
+	source := c.literal(n, Text, "a pattern").Text
+	if strings.Contains(source, "\b") {
+		c.failf("in quotes, \\b is a backspace; put the pattern between backticks")
+	}
+	compiled, err := pattern.Compile(source)
+	if err != nil {
+		c.failf("the pattern is not valid: %w", err)
+	}
+	return compiled
+}
+
+func (c *compiler) matches(text, source node) node {
+	compiled := c.pattern(source)
+	return c.unary(Boolean, c.as(text, Text, "the operand of matches"), func(_ *Frame, v Value) Value { return BooleanValue(compiled.Match(v.Text)) })
+}
+
+// located applies a function to texts, with a pattern that can locate its matches.
+func (c *compiler) located(args []node, apply func(f *Frame, re *regexp.Regexp, text string, matched bool) Value) node {
+	compiled := c.pattern(args[1])
+	if c.err != nil {
+		return node{}
+	}
+	re, err := compiled.Regexp()
+	c.err = cmp.Or(c.err, err)
+	return c.unary(Text, c.as(args[0], Text, "the first argument"), func(f *Frame, v Value) Value { return apply(f, re, v.Text, compiled.Match(v.Text)) })
+}
+
+func (c *compiler) extract(args []node) node {
+	return c.located(args, func(_ *Frame, re *regexp.Regexp, text string, matched bool) Value {
+		if !matched {
+			return Value{}
+		}
+		span := re.FindStringSubmatchIndex(text)[2*min(1, re.NumSubexp()):]
+		if span[0] < 0 {
+			return Value{}
+		}
+		return TextValue(text[span[0]:span[1]])
+	})
+}
+
+var groupReference = regexp.MustCompile(`[\\$]\d|\\g<|\$\{|[\x01-\x08]`)
+
+func (c *compiler) substitute(args []node) node {
+	with := c.literal(args[2], Text, "the replacement").Text
+	if groupReference.MatchString(with) {
+		return c.failf("the replacement cannot refer to groups; use regex_extract and concat")
+	}
+	return c.located(args, func(f *Frame, re *regexp.Regexp, text string, matched bool) Value {
+		if !matched {
+			return TextValue(text)
+		}
+		size := len(text)
+		return f.keep(append(f.built, re.ReplaceAllStringFunc(text, func(string) string {
+			if size += len(with); !f.room(size) {
+				return ""
+			}
+			return with
+		})...))
+	})
+}
+
+var namespaces = map[string]uuid.UUID{"dns": uuid.NameSpaceDNS, "url": uuid.NameSpaceURL, "oid": uuid.NameSpaceOID, "x500": uuid.NameSpaceX500}
+
+func (c *compiler) uuid5(args []node) node {
+	name := c.literal(args[0], Text, "the namespace").Text
+	namespace, ok := namespaces[strings.ToLower(name)]
+	if !ok {
+		var err error
+		if namespace, err = uuid.Parse(name); err != nil {
+			return c.failf(`the namespace is %q, but must be "dns", "url", "oid", "x500" or a UUID`, name)
+		}
+	}
+	return c.unary(Text, c.spell(args[1]), func(f *Frame, v Value) Value {
+		return f.keep(append(f.built, uuid.NewSHA1(namespace, []byte(v.Text)).String()...))
+	})
+}
+
+func (c *compiler) hash(args []node) node {
+	var seed int64
+	if len(args) > 1 {
+		seed = c.literal(args[1], Integer, "the seed").Bits
+	}
+	prefix := strconv.FormatInt(seed, 10) + ":"
+	return c.unary(Float, c.spell(args[0]), func(f *Frame, v Value) Value {
+		start := len(f.built)
+		message := append(append(f.built, prefix...), v.Text...)
+		f.built = message[:start]
+		sum := sha256.Sum256(message[start:])
+		return FloatValue(float64(binary.BigEndian.Uint64(sum[:])>>11) / (1 << 53))
+	})
+}

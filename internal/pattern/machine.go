@@ -1,0 +1,170 @@
+package pattern
+
+import (
+	"encoding/binary"
+	"regexp/syntax"
+	"slices"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	wordEdges = syntax.EmptyWordBoundary | syntax.EmptyNoWordBoundary
+	// noRune is what lies before and after the text.
+	noRune rune = -1
+	// maxCacheBytes is the size at which a machine forgets its states and starts again.
+	maxCacheBytes = 4 << 20
+)
+
+// A state is known by the offset of its row in machine.ascii, or is one of these.
+const (
+	unknown int32 = -iota
+	matched
+	failed
+)
+
+// A row has a cell for each ASCII character and one for the end of the text. Row 0 is unused.
+const (
+	rowCells   = utf8.RuneSelf + 1
+	startState = rowCells
+)
+
+// machine is a deterministic automaton, built as the text calls for its states.
+// The standard library has none, and steps through every live thread instead.
+type machine struct {
+	program *syntax.Prog
+	ascii   []int32
+	wide    map[[2]int32]int32
+	states  []state
+	known   map[string]int32
+	bytes   int
+	seen    []bool
+}
+
+type state struct {
+	// threads are the instructions that wait for the next character.
+	threads []uint32
+	// before stands for the kind of the previous character.
+	before rune
+}
+
+func newMachine(program *syntax.Prog) *machine {
+	m := &machine{program: program, seen: make([]bool, len(program.Inst))}
+	m.forget()
+	return m
+}
+
+func (m *machine) forget() {
+	m.ascii, m.states, m.bytes = make([]int32, rowCells), make([]state, 1), 0
+	m.wide, m.known = map[[2]int32]int32{}, map[string]int32{}
+	m.intern(state{before: noRune})
+}
+
+func (m *machine) match(text string) bool {
+	at, ascii := int32(startState), m.ascii
+	for i := 0; i < len(text); {
+		if c := text[i]; c < utf8.RuneSelf {
+			if next := ascii[at+int32(c)]; next > 0 {
+				at = next
+				i++
+				continue
+			}
+		}
+		r, size := utf8.DecodeRuneInString(text[i:])
+		if at = m.next(at, r); at < 0 {
+			return at == matched
+		}
+		i, ascii = i+size, m.ascii
+	}
+	return m.next(at, noRune) == matched
+}
+
+func (m *machine) next(at int32, r rune) int32 {
+	column, next := r, unknown
+	if r == noRune {
+		column = utf8.RuneSelf
+	}
+	if r < utf8.RuneSelf {
+		next = m.ascii[at+column]
+	} else {
+		next = m.wide[[2]int32{at, r}]
+	}
+	if next != unknown {
+		return next
+	}
+	from := m.states[at/rowCells]
+	if m.bytes > maxCacheBytes {
+		m.forget()
+		at = m.intern(from)
+	}
+	next = m.step(from, r)
+	if r < utf8.RuneSelf {
+		m.ascii[at+column] = next
+	} else {
+		m.wide[[2]int32{at, r}] = next
+		m.bytes += 24
+	}
+	return next
+}
+
+// step moves every thread, and a new one from the pattern's start, past r.
+func (m *machine) step(from state, r rune) int32 {
+	to := state{before: kindOf(r)}
+	context := syntax.EmptyOpContext(from.before, to.before)
+	clear(m.seen)
+	for pending := append(slices.Clone(from.threads), uint32(m.program.Start)); len(pending) > 0; {
+		pc := pending[len(pending)-1]
+		if pending = pending[:len(pending)-1]; m.seen[pc] {
+			continue
+		}
+		m.seen[pc] = true
+		switch inst := &m.program.Inst[pc]; inst.Op {
+		case syntax.InstMatch:
+			return matched
+		case syntax.InstAlt, syntax.InstAltMatch:
+			pending = append(pending, inst.Out, inst.Arg)
+		case syntax.InstCapture, syntax.InstNop:
+			pending = append(pending, inst.Out)
+		case syntax.InstEmptyWidth:
+			if syntax.EmptyOp(inst.Arg)&^context == 0 {
+				pending = append(pending, inst.Out)
+			}
+		default:
+			if inst.MatchRune(r) {
+				to.threads = append(to.threads, inst.Out)
+			}
+		}
+	}
+	if r == noRune || to.threads == nil && m.program.StartCond()&syntax.EmptyBeginText != 0 {
+		return failed
+	}
+	slices.Sort(to.threads)
+	to.threads = slices.Compact(to.threads)
+	return m.intern(to)
+}
+
+// kindOf gives an ASCII character that anchors and word boundaries treat as Python treats r.
+func kindOf(r rune) rune {
+	switch {
+	case r == noRune || r == '\n':
+		return r
+	case r == '_' || unicode.IsLetter(r) || unicode.IsNumber(r):
+		return 'a'
+	}
+	return ' '
+}
+
+func (m *machine) intern(s state) int32 {
+	key := []byte{byte(s.before)}
+	for _, pc := range s.threads {
+		key = binary.LittleEndian.AppendUint32(key, pc)
+	}
+	at, ok := m.known[string(key)]
+	if !ok {
+		at = int32(len(m.ascii))
+		m.known[string(key)], m.states = at, append(m.states, s)
+		m.ascii = append(m.ascii, make([]int32, rowCells)...)
+		m.bytes += 4*rowCells + 2*len(key)
+	}
+	return at
+}

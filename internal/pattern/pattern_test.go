@@ -1,0 +1,28 @@
+package pattern
+
+import (
+	"math/rand/v2"
+	"regexp"
+	"testing"
+)
+
+// The last pattern has so many states that the machine must forget them on the way.
+func TestMatchAgreesWithRegexpOnASCII(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, source := range []string{`^a|b$`, `(?m)^ab*$`, `\ba\w\B`, `ab \b`, `(?i)A[^\S\n]+B`, `a.b.a`, `^(a|b\s?)*$`, `x*`, `(ab)`, `a[ab\s]{18}bbb\n\n`} {
+		ours, err := Compile(source)
+		if err != nil {
+			t.Fatal(err)
+		}
+		theirs := regexp.MustCompile(source)
+		for range 3000 {
+			text := make([]byte, random.IntN(1+random.IntN(100)))
+			for i := range text {
+				text[i] = "aabb \n"[random.IntN(6)]
+			}
+			if got := ours.Match(string(text)); got != theirs.Match(text) {
+				t.Fatalf("%s on %q: got %v", source, text, got)
+			}
+		}
+	}
+}

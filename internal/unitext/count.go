@@ -1,0 +1,47 @@
+package unitext
+
+import (
+	"math/bits"
+	"strings"
+	"unicode/utf8"
+)
+
+// Length is Python's len(text), for valid UTF-8.
+func Length(text string) int {
+	n := len(text)
+	for ; len(text) >= 8; text = text[8:] {
+		word := Load8(text)
+		n -= bits.OnesCount64(word &^ (word << 1) & HighBits)
+	}
+	for i := range len(text) {
+		if !utf8.RuneStart(text[i]) {
+			n--
+		}
+	}
+	return n
+}
+
+// WordCount is len(text.split()).
+func WordCount(text string) int {
+	// gap has its eighth bit set after whitespace, and at the start.
+	spaces, count, gap := loadSpaces(), 0, uint64(0x80)
+	for len(text) > 0 {
+		if len(text) >= 8 && Load8(text)&HighBits == 0 {
+			word := Load8(text)
+			blank := Between(word, '\t', '\r') | Between(word, 0x1c, ' ')
+			count += bits.OnesCount64((blank<<8 | gap) &^ blank)
+			text, gap = text[8:], blank>>56
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(text)
+		if text = text[size:]; spaces.Get(r) {
+			gap = 0x80
+		} else if gap != 0 {
+			count, gap = count+1, 0
+		}
+	}
+	return count
+}
+
+// Trim is text.strip().
+func Trim(text string) string { return strings.TrimFunc(text, loadSpaces().Get) }
