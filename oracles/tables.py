@@ -29,7 +29,7 @@ QUERIES = {
         first(score order by id) filter (score is not null) as first,
         last(score order by id) filter (score is not null) as last, list(score order by id) as scores,
         string_agg(nullif(amount, ''), ' ' order by id) as amounts from l group by name, l.key order by min(id)""",
-    "whole": "select count(*) as n, count(distinct key) as keys, list(score) filter (score is not null) as total from l",
+    "whole": "select count(*) n, count(distinct key) as keys, list(score) filter (score is not null) as total from l",
     "top": f"from ({BEST}) where rank <= 3 order by id",
     "top.removed": f"select * exclude rank from ({BEST}) where rank > 3 order by id",
     "sorted": f"from ({BEST}) where rank <= 3 order by first(id) over (partition by name order by rank), rank",

@@ -53,7 +53,7 @@ func (a Aggregate) resolve(p *stages.Planner, name string) (call, bool) {
 	if a.Separator != nil {
 		c.separator = *a.Separator
 	}
-	accepts, ok := stages.Any, true
+	accepts := stages.Any
 	switch c.function {
 	case "rows":
 		return c, true
@@ -62,7 +62,8 @@ func (a Aggregate) resolve(p *stages.Planner, name string) (call, bool) {
 	case "concat":
 		accepts = stages.Text
 	}
-	c.column, ok = p.Column(p.Input, "aggregate", given[c.function], accepts)
+	column, ok := p.Column(p.Input, "aggregate", given[c.function], accepts)
+	c.column = column
 	return c, ok
 }
 

@@ -2,7 +2,6 @@ package group
 
 import (
 	"context"
-	"math/bits"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -68,21 +67,7 @@ func (g grouping) partials(_ stages.Task, _ int, batch stages.Batch) (arrow.Reco
 		}
 	}
 	states := keyed.Record(g.states, columns)
-	if mostlyDistinct(keyed.KeysOf(states).Highs) {
-		return states, nil
-	}
 	return g.reduce(states, columnar.SortedRows(states, keyed.Order())), nil
-}
-
-// mostlyDistinct estimates whether reducing would spare the shuffle too few rows to pay for itself.
-func mostlyDistinct(hashes []int64) bool {
-	seen, distinct := make([]bool, 8<<bits.Len(uint(len(hashes)))), 0
-	for _, hash := range hashes {
-		if slot := &seen[int(hash)&(len(seen)-1)]; !*slot {
-			*slot, distinct = true, distinct+1
-		}
-	}
-	return distinct*4 > len(hashes)*3
 }
 
 // reduce merges the states of each key into one row. rows lists the states in key order.
