@@ -17,20 +17,30 @@ const MaxNesting = 100
 
 // EncodeSchema spells a schema as Parquet's ARROW:schema does: an IPC message in base64.
 func EncodeSchema(schema *arrow.Schema) string {
+	return base64.StdEncoding.EncodeToString(SchemaMessage(schema))
+}
+
+// SchemaMessage is the IPC message for a schema, with its marker and length.
+func SchemaMessage(schema *arrow.Schema) []byte {
 	var stream bytes.Buffer
 	if err := ipc.NewWriter(&stream, ipc.WithSchema(schema)).Close(); err != nil {
 		panic(err) // Writing to memory cannot fail.
 	}
 	const endOfStream = 8
-	return base64.StdEncoding.EncodeToString(stream.Bytes()[:stream.Len()-endOfStream])
+	return stream.Bytes()[:stream.Len()-endOfStream]
 }
 
 // DecodeSchema undoes EncodeSchema. The text may be damaged.
-func DecodeSchema(text string) (schema *arrow.Schema, err error) {
+func DecodeSchema(text string) (*arrow.Schema, error) {
 	message, err := base64.StdEncoding.DecodeString(text)
 	if err != nil {
 		return nil, err
 	}
+	return ParseSchemaMessage(message)
+}
+
+// ParseSchemaMessage undoes SchemaMessage. The message may be damaged.
+func ParseSchemaMessage(message []byte) (schema *arrow.Schema, err error) {
 	defer func() {
 		if recover() != nil { // Flatbuffers reports a bad offset by panicking.
 			schema, err = nil, errors.New("not an Arrow schema")

@@ -1,44 +1,19 @@
 package jsonl
 
 import (
-	"encoding/binary"
 	"fmt"
-	"math/bits"
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"lodepipe/columnar/textfile"
+	"lodepipe/columnar/celltext"
 )
-
-// special marks the first quote, backslash or control character in a word.
-func special(word uint64) uint64 {
-	// Flipping this bit takes a quote to 0x20, just above the control characters.
-	return textfile.Below(word^textfile.Ones*0x02, 0x21) | textfile.Below(word^textfile.Ones*'\\', 1)
-}
-
-// plainEnd returns the offset of the first special byte at or after i, or len(data).
-func plainEnd(data []byte, i int) int {
-	for ; i+16 <= len(data); i += 16 {
-		pair := data[i : i+16]
-		if found := special(binary.LittleEndian.Uint64(pair)); found != 0 {
-			return i + bits.TrailingZeros64(found)>>3
-		}
-		if found := special(binary.LittleEndian.Uint64(pair[8:])); found != 0 {
-			return i + 8 + bits.TrailingZeros64(found)>>3
-		}
-	}
-	for i < len(data) && data[i] != '"' && data[i] != '\\' && data[i] >= ' ' {
-		i++
-	}
-	return i
-}
 
 var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
 // string parses the string whose text starts at start.
 func (t *tape) string(start int) int {
 	data := t.data
-	i := plainEnd(data, start)
+	i := celltext.PlainEnd(data, start)
 	if t.peek(i) == '"' {
 		return t.push(kindString, start, i) + 1
 	}
@@ -62,7 +37,7 @@ func (t *tape) string(start int) int {
 		case c < ' ':
 			return t.expected(`a closing quote, or an escape such as \n or \t`, i)
 		case c != '\\':
-			end := plainEnd(data, i)
+			end := celltext.PlainEnd(data, i)
 			text, i = append(text, data[i:end]...), end
 		case escapes[t.peek(i+1)] != 0:
 			text, i = append(text, escapes[data[i+1]]), i+2
