@@ -9,7 +9,7 @@ import (
 )
 
 // Read plans a `read` stage on its own, for a command that looks at a file.
-// options are its further options, as text. The error is Problems.
+// options are its further options, as text. Its errors are those of Spec.Plan.
 func Read(ctx context.Context, env stages.Env, path string, options map[string]string) (*Stage, error) {
 	kinds := Kinds()
 	e := &entry{name: "read", kind: &kinds[slices.Index(KindNames(kinds), "read")], options: &node{shape: mapping}}
@@ -25,5 +25,5 @@ func Read(ctx context.Context, env stages.Env, path string, options map[string]s
 	if len(p.found) > 0 {
 		return nil, errors.Join(ctx.Err(), p.spec.report(p.found))
 	}
-	return p.plan.Stages[0], nil
+	return p.plan.Stages[0], p.failure
 }

@@ -34,7 +34,8 @@ func (o *Options) decoder(path string) columnar.Decoder {
 	case "jsonl", "json":
 		decoder := jsonl.Decoder{Text: text, SkipBadRows: o.OnError == "reject"}
 		for _, typed := range o.Types {
-			if typed.Value == "string" {
+			// As text, a field may mix 5, "5" and a bad cell. But a decimal comma would misread JSON's own numbers.
+			if typed.Value == "string" || o.Decimal != "," {
 				decoder.AsText = append(decoder.AsText, typed.Key)
 			}
 		}

@@ -87,6 +87,15 @@ func TestRead(t *testing.T) {
 			options: read.Options{Types: types("n", "int64"), OnError: "reject", Columns: []string{"a"}},
 			want:    files{"a": `["p" "s" "u" "v"]`, "rejected.line": "[3 4 6]", "rejected.text": `["q,x" "r,\"2" "t,4,5"]`},
 		},
+		"JSON numbers beside a decimal comma": {
+			files:   files{"d/a.jsonl": `{"n":1.234,"s":"1.234"}`},
+			options: read.Options{Types: types("n", "float32", "s", "int64"), Decimal: ","}, want: files{"n": "[1.234]", "s": "[1234]"},
+		},
+		"mixed JSON": {
+			files:   files{"d/a.json": `[{"n":1.234},{"n":"n/a"},{"n":"2"},{"n":null},{"n":1e3}]`},
+			options: read.Options{Types: types("n", "float64"), OnError: "reject"},
+			want:    files{"n": "[1.234 2 (null) 1000]", "rejected.text": `["{\"n\":\"n/a\"}"]`},
+		},
 		"rejected JSONL": {
 			files:   files{"d/a.jsonl": "{\"n\":1}\n{\"n\":\n{\"n\":1.5}\n{\"n\":3}\n"},
 			options: read.Options{Types: types("n", "int64"), OnError: "reject"},

@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"lodepipe/columnar"
+	"lodepipe/columnar/celltext"
 	"lodepipe/columnar/storage"
 	"lodepipe/internal/workers"
 )
@@ -111,11 +111,8 @@ func (in *input) scanConverting(ctx context.Context, file columnar.File, scan co
 			if misfit.Fatal || scan.Reject == nil {
 				return fmt.Errorf("row %d: %s", row, misfit.Reason)
 			}
-			var text strings.Builder
-			if one := batch.NewSlice(int64(misfit.Row), int64(misfit.Row+1)); array.RecordToJSON(one, &text) != nil {
-				fmt.Fprint(&text, one.Columns()) // JSON has no NaN.
-			}
-			if err := scan.Reject(columnar.BadRow{Line: row, Text: validText(strings.TrimSpace(text.String())), Reason: misfit.Reason}); err != nil {
+			text := celltext.Object(batch.Schema().Fields(), batch.Columns())(nil, misfit.Row)
+			if err := scan.Reject(columnar.BadRow{Line: row, Text: string(text), Reason: misfit.Reason}); err != nil {
 				return err
 			}
 		}

@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -15,6 +14,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"lodepipe/columnar"
+	"lodepipe/columnar/celltext"
 	"lodepipe/internal/cell"
 	"lodepipe/internal/suggest"
 	"lodepipe/stages"
@@ -137,18 +137,9 @@ func speller(column arrow.Array) func(row int) string {
 		return column.Value
 	case *array.Binary:
 		return column.ValueString
-	case *array.Decimal128:
-		return func(row int) string {
-			return column.Value(row).ToString(column.DataType().(*arrow.Decimal128Type).Scale)
-		}
-	case *array.Timestamp:
-		t, layout := column.DataType().(*arrow.TimestampType), time.RFC3339Nano
-		if t.TimeZone == "" {
-			layout = strings.TrimSuffix(layout, "Z07:00")
-		}
-		return func(row int) string { return column.Value(row).ToTime(t.Unit).UTC().Format(layout) }
 	}
-	return column.ValueStr
+	cells := celltext.Cells(column)
+	return func(row int) string { return string(cells(row)) }
 }
 
 // parser returns a function that appends a cell's value, or nothing if it fails.
