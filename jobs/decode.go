@@ -134,7 +134,7 @@ func (d *decoder) decodeMap(o *option, n *node, v reflect.Value, path string) bo
 		entries := &node{shape: mapping, line: n.line}
 		for _, item := range n.each() {
 			if item.shape == scalar {
-				entries.pairs = append(entries.pairs, pair{item, &node{shape: scalar, line: item.line}})
+				entries.pairs = append(entries.pairs, pair{item, &node{}})
 			} else if item.shape != mapping {
 				return d.mismatch(item, path, "a name or a map")
 			}
@@ -160,7 +160,9 @@ func (d *decoder) decodeMap(o *option, n *node, v reflect.Value, path string) bo
 		seen[key], d.lines[path+"."+key] = true, p.key.line
 		if o.form == pairsForm {
 			v.Index(i).Field(0).SetString(key)
-			ok = d.decode(o.elem, p.value, v.Index(i).Field(1), path+"."+key) && ok
+			if !o.listed || p.value.shape != absent {
+				ok = d.decode(o.elem, p.value, v.Index(i).Field(1), path+"."+key) && ok
+			}
 			continue
 		}
 		value := reflect.New(v.Type().Elem()).Elem()

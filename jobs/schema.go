@@ -62,6 +62,7 @@ func (o *option) schema(defaults reflect.Value) object {
 	case mapForm, pairsForm:
 		own = object{"type": "object", "additionalProperties": o.elem.schema(reflect.Value{})}
 		if name := (object{"type": "string"}); o.listed {
+			own["additionalProperties"] = object{"anyOf": []object{o.elem.schema(reflect.Value{}), {"type": "null"}}}
 			others = append(others, name, object{"type": "array", "items": object{"anyOf": []object{name, own}}})
 		}
 	default:

@@ -28,7 +28,7 @@ type AmbiguousError struct {
 }
 
 func (e *AmbiguousError) Error() string {
-	return fmt.Sprintf("%s is ambiguous; give the column a type under the read stage's `types`, and set its `%s` to %s", Quote(e.Value), e.Option, e.Choices)
+	return fmt.Sprintf("%s is ambiguous; set the read stage's `%s` to %s, with the column under its `types`", Quote(e.Value), e.Option, e.Choices)
 }
 
 // Quote spells a cell for a message, cut short if it is long.

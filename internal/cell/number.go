@@ -92,9 +92,10 @@ func (c Conventions) canonical(text, what string) (string, error) {
 		return "", isNot(text, what)
 	}
 	sign, rest := cutSign(strings.ToLower(numberMarks.Replace(rest)))
-	if rest == "inf" || rest == "infinity" {
+	switch rest {
+	case "inf", "infinity":
 		return sign + rest, nil
-	} else if rest == "nan" {
+	case "nan":
 		return rest, nil
 	}
 	mantissa, exponent, scaled := strings.Cut(rest, "e")

@@ -80,7 +80,8 @@ func (m *machine) match(text string) bool {
 }
 
 func (m *machine) next(at int32, r rune) int32 {
-	column, next := r, unknown
+	var next int32
+	column := r
 	if r == noRune {
 		column = utf8.RuneSelf
 	}
