@@ -37,8 +37,8 @@ func parseDocument(block *textfile.Block) ([]arrow.Array, []textfile.Fault) {
 	var document texts
 	data := block.Data
 	if !block.Valid {
-		start := 0
-		for next := 0; ; start = next {
+		for next := 0; ; {
+			start := next
 			if next = textfile.NextLine(data, start); !utf8.Valid(data[start:next]) {
 				return []arrow.Array{document.finish()}, []textfile.Fault{{Start: start, End: next, Reason: textfile.Undecodable}}
 			}

@@ -89,7 +89,8 @@ func layout(records *textfile.Records, splits []columnar.Split, schema *arrow.Sc
 
 // eachLine gives take the lines that are not blank. It returns why it refuses one, or nothing.
 func eachLine(block *textfile.Block, take func(line []byte) string) (faults []textfile.Fault) {
-	for start, next := 0, 0; start < len(block.Data); start = next {
+	for next := 0; next < len(block.Data); {
+		start := next
 		next = textfile.NextLine(block.Data, start)
 		line, reason := bytes.TrimRight(block.Data[start:next], "\r\n"), textfile.Undecodable
 		if len(bytes.TrimSpace(line)) == 0 {

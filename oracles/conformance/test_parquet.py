@@ -29,7 +29,9 @@ def copy(run_job: Callable[..., object], tmp_path: Path) -> Copy:
 
 def same(got: pa.Table, want: pa.Table) -> bool:
     """Whether types and values are equal. Table.equals takes a NaN as unequal to itself."""
-    return bool(got.schema.equals(want.schema) and (got.equals(want) or repr(got.to_pylist()) == repr(want.to_pylist())))
+    return bool(
+        got.schema.equals(want.schema) and (got.equals(want) or repr(got.to_pylist()) == repr(want.to_pylist()))
+    )
 
 
 def test_parquet_testing(lodepipe: Path, data: Path, tmp_path: Path) -> None:
@@ -109,7 +111,9 @@ def test_saved_dataset(copy: Copy, tmp_path: Path) -> None:
 def test_rejected_row_number(run_job: Callable[..., object], tmp_path: Path) -> None:
     cells = ["1"] * 3_000_000
     cells[2_900_000] = "x"
-    pq.write_table(pa.table({"n": cells, "pad": pa.repeat("p" * 9, len(cells))}), tmp_path / "in.parquet", use_dictionary=False)
+    pq.write_table(
+        pa.table({"n": cells, "pad": pa.repeat("p" * 9, len(cells))}), tmp_path / "in.parquet", use_dictionary=False
+    )
     read = {"path": "in.parquet", "types": {"n": "int64"}, "on_error": "reject"}
     run_job({"stages": [{"read": read}, {"from": "read.rejected", "write": {"path": "bad.parquet"}}]})
     (row,) = pq.read_table(tmp_path / "bad.parquet").to_pylist()
