@@ -39,6 +39,8 @@ type machine struct {
 	known   map[string]int32
 	bytes   int
 	seen    []bool
+	// looksBack is false if the previous character never matters, which saves states.
+	looksBack bool
 }
 
 type state struct {
@@ -50,6 +52,7 @@ type state struct {
 
 func newMachine(program *syntax.Prog) *machine {
 	m := &machine{program: program, seen: make([]bool, len(program.Inst))}
+	m.looksBack = asserts(program, wordEdges|syntax.EmptyBeginLine)
 	m.forget()
 	return m
 }
@@ -63,12 +66,19 @@ func (m *machine) forget() {
 func (m *machine) match(text string) bool {
 	at, ascii := int32(startState), m.ascii
 	for i := 0; i < len(text); {
-		if c := text[i]; c < utf8.RuneSelf {
-			if next := ascii[at+int32(c)]; next > 0 {
-				at = next
-				i++
-				continue
+		for ; i < len(text) && text[i] < utf8.RuneSelf; i++ {
+			next := ascii[at+int32(text[i])]
+			if next <= 0 {
+				break
 			}
+			// Most characters leave the state as it is. The loop lets the processor run ahead of their look-ups.
+			for row := (*[utf8.RuneSelf]int32)(ascii[next:]); i+1 < len(text) && text[i+1] < utf8.RuneSelf && row[text[i+1]] == next; {
+				i++
+			}
+			at = next
+		}
+		if i == len(text) {
+			break
 		}
 		r, size := utf8.DecodeRuneInString(text[i:])
 		if at = m.next(at, r); at < 0 {
@@ -110,8 +120,11 @@ func (m *machine) next(at int32, r rune) int32 {
 
 // step moves every thread, and a new one from the pattern's start, past r.
 func (m *machine) step(from state, r rune) int32 {
-	to := state{before: kindOf(r)}
-	context := syntax.EmptyOpContext(from.before, to.before)
+	to := state{before: ' '}
+	if m.looksBack {
+		to.before = kindOf(r)
+	}
+	context := syntax.EmptyOpContext(from.before, kindOf(r))
 	clear(m.seen)
 	for pending := append(slices.Clone(from.threads), uint32(m.program.Start)); len(pending) > 0; {
 		pc := pending[len(pending)-1]
@@ -168,4 +181,10 @@ func (m *machine) intern(s state) int32 {
 		m.bytes += 4*rowCells + 2*len(key)
 	}
 	return at
+}
+
+func asserts(program *syntax.Prog, ops syntax.EmptyOp) bool {
+	return slices.ContainsFunc(program.Inst, func(inst syntax.Inst) bool {
+		return inst.Op == syntax.InstEmptyWidth && syntax.EmptyOp(inst.Arg)&ops != 0
+	})
 }

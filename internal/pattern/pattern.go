@@ -19,6 +19,8 @@ type Pattern struct {
 	program *syntax.Prog
 	prefix  string
 	literal bool
+	// needle is text that every match contains, and that is far quicker to look for.
+	needle string
 	// machines keeps what earlier texts have taught of the automaton.
 	machines sync.Pool
 }
@@ -32,7 +34,7 @@ func Compile(source string) (*Pattern, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	p := &Pattern{source: source}
+	p := &Pattern{source: source, needle: needle(tree)}
 	if p.program, err = syntax.Compile(tree.Simplify()); err != nil {
 		return nil, err
 	}
@@ -41,11 +43,29 @@ func Compile(source string) (*Pattern, error) {
 	return p, nil
 }
 
+func needle(tree *syntax.Regexp) (longest string) {
+	switch tree.Op {
+	case syntax.OpLiteral:
+		if tree.Flags&syntax.FoldCase == 0 {
+			return string(tree.Rune)
+		}
+	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
+		for _, part := range tree.Sub {
+			if found := needle(part); len(found) > len(longest) {
+				longest = found
+			}
+		}
+	}
+	return longest
+}
+
 // Match reports whether the pattern matches anywhere in text.
 func (p *Pattern) Match(text string) bool {
 	start := strings.Index(text, p.prefix)
 	if start < 0 || p.literal {
 		return start >= 0
+	} else if !strings.Contains(text[start:], p.needle) {
+		return false
 	}
 	m := p.machines.Get().(*machine)
 	matched := m.match(text[start:])
@@ -55,9 +75,7 @@ func (p *Pattern) Match(text string) bool {
 
 // Regexp gives the form that can locate matches. It refuses word boundaries, which regexp knows only in ASCII.
 func (p *Pattern) Regexp() (*regexp.Regexp, error) {
-	if slices.ContainsFunc(p.program.Inst, func(inst syntax.Inst) bool {
-		return inst.Op == syntax.InstEmptyWidth && syntax.EmptyOp(inst.Arg)&wordEdges != 0
-	}) {
+	if asserts(p.program, wordEdges) {
 		return nil, errors.New(`\b and \B can only be used with matches; write (?:^|\W) or (?:\W|$)`)
 	}
 	return regexp.Compile(p.source)

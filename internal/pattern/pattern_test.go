@@ -9,7 +9,7 @@ import (
 // The last pattern has so many states that the machine must forget them on the way.
 func TestMatchAgreesWithRegexpOnASCII(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, source := range []string{`^a|b$`, `(?m)^ab*$`, `\ba\w\B`, `ab \b`, `(?i)A[^\S\n]+B`, `a.b.a`, `^(a|b\s?)*$`, `x*`, `(ab)`, `a[ab\s]{18}bbb\n\n`} {
+	for _, source := range []string{`^a|b$`, `(?m)^ab*$`, `\ba\w\B`, `ab \b`, `(?i)A[^\S\n]+B`, `a.b.a`, `^(a|b\s?)*$`, `x*`, `(ab)`, `a[ab\s]{18}\s{5}`} {
 		ours, err := Compile(source)
 		if err != nil {
 			t.Fatal(err)
