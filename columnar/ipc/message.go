@@ -86,6 +86,7 @@ func (t table) words(slot, each int) []int64 {
 
 // embed copies a finished Flatbuffer into one that is being built, and returns the offset of one of its tables.
 func embed(b *flatbuffers.Builder, t table) flatbuffers.UOffsetT {
+	ensure(int(t.Pos) < len(t.Bytes), "the schema lies outside the metadata")
 	b.Prep(8, len(t.Bytes))
 	return b.CreateByteVector(t.Bytes) - flatbuffers.SizeUOffsetT - t.Pos
 }

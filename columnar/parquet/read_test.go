@@ -18,33 +18,15 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 
 	"lodepipe/columnar"
+	"lodepipe/columnar/columnartest"
 	"lodepipe/columnar/parquet"
-	"lodepipe/internal/workers"
 )
 
 const frozenReads = "../../oracles/frozen/parquet_read"
 
 // decodeFile reads the named columns, or all of them.
 func decodeFile(t testing.TB, data []byte, seats int, columns ...string) (*columnar.Layout, []arrow.Record, error) {
-	file, pool := bytes.NewReader(data), workers.New(seats)
-	layout, err := parquet.Decoder{}.Inspect(t.Context(), file, columnar.Inspection{SplitBytes: 16 << 20, Pool: pool})
-	if err != nil {
-		return nil, nil, err
-	}
-	if columns == nil {
-		columns = columnar.Names(layout.Schema)
-	}
-	var batches []arrow.Record
-	for _, split := range layout.Splits {
-		err := layout.Scan(t.Context(), file, columnar.Scan{Split: split, Columns: columns, Pool: pool, Yield: func(batch arrow.Record) error {
-			batches = append(batches, batch)
-			return nil
-		}})
-		if err != nil {
-			return nil, nil, err
-		}
-	}
-	return layout, batches, nil
+	return columnartest.Decode(t, parquet.Decoder{}, data, seats, columns...)
 }
 
 func orFatal[T any](value T, err error) func(testing.TB) T {

@@ -10,41 +10,22 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
-	"github.com/apache/arrow/go/v17/arrow/decimal128"
-	"github.com/apache/arrow/go/v17/arrow/decimal256"
-	"github.com/apache/arrow/go/v17/arrow/float16"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 	"github.com/apache/arrow/go/v17/parquet/pqarrow"
 	parquetgo "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
 	"lodepipe/columnar"
+	"lodepipe/columnar/columnartest"
 	"lodepipe/columnar/parquet"
 	"lodepipe/internal/workers"
 )
 
-// encodeFile writes each group of batches as one piece.
 func encodeFile(t testing.TB, schema *arrow.Schema, compression string, seats int, groups ...[]arrow.Record) []byte {
 	t.Helper()
 	encoder, err := parquet.NewEncoder(schema, compression)
 	mustSucceed(t, err)
-	header, err := encoder.Header()
-	mustSucceed(t, err)
-	file := bytes.NewBuffer(header)
-	var pieces []columnar.Piece
-	for _, batches := range groups {
-		before := file.Len()
-		encoded, err := encoder.Encode(t.Context(), workers.New(seats), batches, file)
-		mustSucceed(t, err)
-		piece := columnar.Piece{Encoded: encoded, Bytes: int64(file.Len() - before)}
-		for _, batch := range batches {
-			piece.Rows += batch.NumRows()
-		}
-		pieces = append(pieces, piece)
-	}
-	footer, err := encoder.Footer(pieces)
-	mustSucceed(t, err)
-	return append(file.Bytes(), footer...)
+	return columnartest.Encode(t, encoder, seats, groups...)
 }
 
 func mustSucceed(t testing.TB, err error) {
@@ -65,129 +46,6 @@ func columnOfJSON(t testing.TB, kind arrow.DataType, text string) arrow.Record {
 	return singleColumn(column)
 }
 
-// commonLeaves are the types that Arrow's Go reader gives back unchanged.
-var commonLeaves = []arrow.DataType{
-	arrow.FixedWidthTypes.Boolean, arrow.BinaryTypes.String, arrow.BinaryTypes.Binary,
-	arrow.PrimitiveTypes.Int8, arrow.PrimitiveTypes.Int16, arrow.PrimitiveTypes.Int32, arrow.PrimitiveTypes.Int64,
-	arrow.PrimitiveTypes.Uint8, arrow.PrimitiveTypes.Uint16, arrow.PrimitiveTypes.Uint32, arrow.PrimitiveTypes.Uint64,
-	arrow.FixedWidthTypes.Float16, arrow.PrimitiveTypes.Float32, arrow.PrimitiveTypes.Float64,
-	&arrow.FixedSizeBinaryType{ByteWidth: 3}, &arrow.Decimal128Type{Precision: 20, Scale: 2},
-	&arrow.Decimal256Type{Precision: 50, Scale: 4}, arrow.FixedWidthTypes.Date32,
-	arrow.FixedWidthTypes.Time32ms, arrow.FixedWidthTypes.Time64us, arrow.FixedWidthTypes.Time64ns,
-	arrow.FixedWidthTypes.Timestamp_ms, arrow.FixedWidthTypes.Timestamp_us, arrow.FixedWidthTypes.Timestamp_ns,
-}
-
-// otherLeaves come back only from a reader that applies the stored Arrow schema in full.
-var otherLeaves = []arrow.DataType{
-	arrow.Null, arrow.FixedWidthTypes.Date64, arrow.FixedWidthTypes.Time32s, arrow.FixedWidthTypes.Duration_s,
-	arrow.FixedWidthTypes.Duration_ns, &arrow.TimestampType{Unit: arrow.Second},
-	&arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "Asia/Tokyo"},
-}
-
-// tableMaker draws random schemas and rows.
-type tableMaker struct {
-	*rand.Rand
-	leaves     []arrow.DataType
-	fixedLists bool
-	nullShare  float64
-	spread     int64
-}
-
-func (m *tableMaker) field(name string, depth int) arrow.Field {
-	field := arrow.Field{Name: name, Type: m.leaves[m.IntN(len(m.leaves))]}
-	switch shape := m.IntN(7); {
-	case depth == 0:
-	case shape == 0:
-		field.Type = arrow.ListOfField(m.field("element", depth-1))
-	case shape == 1:
-		field.Type = arrow.StructOf(m.field("a", depth-1), m.field("b", depth-1))
-	case shape == 2:
-		field.Type = arrow.MapOf(arrow.BinaryTypes.String, m.field("value", depth-1).Type)
-	case shape == 3 && m.fixedLists:
-		field.Type = arrow.FixedSizeListOfField(2, m.field("element", depth-1))
-	}
-	field.Nullable = m.IntN(4) > 0 || field.Type.ID() == arrow.NULL
-	return field
-}
-
-func (m *tableMaker) add(builder array.Builder, nullable bool) {
-	if nullable && m.Float64() < m.nullShare {
-		builder.AppendNull()
-		return
-	}
-	n := m.Int64N(m.spread) - m.spread/2
-	clock := max(n, -n) % 86400
-	switch b := builder.(type) {
-	case *array.MapBuilder:
-		b.Append(true)
-		for i := range m.IntN(3) {
-			b.KeyBuilder().(*array.StringBuilder).Append(fmt.Sprint("key", i))
-			m.add(b.ItemBuilder(), true)
-		}
-	case *array.ListBuilder:
-		b.Append(true)
-		for range m.IntN(4) * m.IntN(4) {
-			m.add(b.ValueBuilder(), b.Type().(*arrow.ListType).ElemField().Nullable)
-		}
-	case *array.FixedSizeListBuilder:
-		b.Append(true)
-		for range 2 {
-			m.add(b.ValueBuilder(), b.Type().(*arrow.FixedSizeListType).ElemField().Nullable)
-		}
-	case *array.StructBuilder:
-		b.Append(true)
-		for i, field := range b.Type().(*arrow.StructType).Fields() {
-			m.add(b.FieldBuilder(i), field.Nullable)
-		}
-	case *array.NullBuilder:
-		b.AppendNull()
-	case *array.BooleanBuilder:
-		b.Append(n&1 == 0)
-	case *array.StringBuilder:
-		b.Append(strings.Repeat(fmt.Sprint("é", n), int(n&7)))
-	case *array.BinaryBuilder:
-		b.Append(bytes.Repeat([]byte{byte(n), byte(n >> 8)}, int(n&63)))
-	case *array.FixedSizeBinaryBuilder:
-		b.Append([]byte{byte(n), byte(n >> 8), byte(n >> 16)})
-	case *array.Decimal128Builder:
-		b.Append(decimal128.FromI64(n))
-	case *array.Decimal256Builder:
-		b.Append(decimal256.FromI64(n))
-	case *array.Float16Builder:
-		b.Append(float16.New(float32(n % 1000)))
-	default:
-		_ = addAs[int8](b, n) || addAs[int16](b, n) || addAs[int32](b, n) || addAs[int64](b, n) ||
-			addAs[uint8](b, n) || addAs[uint16](b, n) || addAs[uint32](b, n) || addAs[uint64](b, n) ||
-			addAs[float32](b, n) || addAs[float64](b, n) || addAs[arrow.Duration](b, n) ||
-			addAs[arrow.Date32](b, n%40000) || addAs[arrow.Date64](b, n%40000*86_400_000) ||
-			addAs[arrow.Time32](b, clock) || addAs[arrow.Time64](b, clock) || addAs[arrow.Timestamp](b, n%(1<<32))
-	}
-}
-
-func addAs[T ~int8 | ~int16 | ~int32 | ~int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64](builder array.Builder, n int64) bool {
-	b, ok := builder.(interface{ Append(T) })
-	if ok {
-		b.Append(T(n))
-	}
-	return ok
-}
-
-// table returns some rows, and the same rows as two pieces of sliced batches.
-func (m *tableMaker) table() (arrow.Record, [][]arrow.Record) {
-	m.nullShare, m.spread = []float64{0, 0.05, 0.5, 1}[m.IntN(4)], []int64{1, 5, 300, 1 << 62}[m.IntN(4)]
-	schema := arrow.NewSchema([]arrow.Field{m.field("x", 0), m.field("y", 1), m.field("z", 3)}, nil)
-	builder := array.NewRecordBuilder(memory.DefaultAllocator, schema)
-	rows := 10 + m.Int64N(400)
-	for range rows {
-		for i, field := range schema.Fields() {
-			m.add(builder.Field(i), field.Nullable)
-		}
-	}
-	all := builder.NewRecord()
-	a, b := 4+m.Int64N(rows/2-3), rows/2+1+m.Int64N(rows/2-1)
-	return all.NewSlice(3, rows), [][]arrow.Record{{all.NewSlice(3, a), all.NewSlice(a, a), all.NewSlice(a, b)}, {all.NewSlice(b, rows)}}
-}
-
 func readWithArrow(t *testing.T, file []byte) []arrow.Record {
 	table, err := pqarrow.ReadTable(t.Context(), bytes.NewReader(file), nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
 	mustSucceed(t, err)
@@ -199,43 +57,18 @@ func readWithArrow(t *testing.T, file []byte) []arrow.Record {
 	return batches
 }
 
-// expectRows compares values as JSON, since readers differ in the names and metadata of nested fields.
-func expectRows(t *testing.T, want arrow.Record, got []arrow.Record) {
-	t.Helper()
-	var row int64
-	for _, batch := range got {
-		for i, column := range want.NewSlice(row, row+batch.NumRows()).Columns() {
-			if array.Equal(column, batch.Column(i)) {
-				continue
-			}
-			wanted, err := column.MarshalJSON()
-			mustSucceed(t, err)
-			read, err := batch.Column(i).MarshalJSON()
-			mustSucceed(t, err)
-			if !bytes.Equal(wanted, read) {
-				t.Fatalf("%s from row %d:\nwrote %.300s\nread  %.300s", column.DataType(), row, wanted, read)
-			}
-		}
-		row += batch.NumRows()
-	}
-	if row != want.NumRows() {
-		t.Fatalf("wrote %d rows, read %d", want.NumRows(), row)
-	}
-}
-
 func TestWrittenRowsReadBack(t *testing.T) {
 	for seed := range uint64(150) {
 		t.Run(fmt.Sprint("arrow/", seed), func(t *testing.T) {
-			want, groups := (&tableMaker{Rand: rand.New(rand.NewPCG(seed, 1)), leaves: commonLeaves}).table()
+			want, groups := (&columnartest.Maker{Rand: rand.New(rand.NewPCG(seed, 1)), Leaves: columnartest.CommonLeaves}).Table()
 			compression := []string{"snappy", "zstd", "gzip", "brotli", "none"}[seed%5]
-			expectRows(t, want, readWithArrow(t, encodeFile(t, want.Schema(), compression, 2, groups...)))
+			columnartest.ExpectRows(t, want, readWithArrow(t, encodeFile(t, want.Schema(), compression, 2, groups...)))
 		})
 		t.Run(fmt.Sprint("ours/", seed), func(t *testing.T) {
-			maker := tableMaker{Rand: rand.New(rand.NewPCG(seed, 2)), leaves: append(otherLeaves, commonLeaves...), fixedLists: true}
-			want, groups := maker.table()
+			want, groups := columnartest.AnyTable(seed)
 			_, got, err := decodeFile(t, encodeFile(t, want.Schema(), "lz4", 2, groups...), 2)
 			mustSucceed(t, err)
-			expectRows(t, want, got)
+			columnartest.ExpectRows(t, want, got)
 		})
 	}
 }
@@ -256,7 +89,7 @@ func TestWrittenDictionaryGivesWayToPlainPages(t *testing.T) {
 	}
 	batch := singleColumn(columnar.NewFixed(arrow.PrimitiveTypes.Int64, values, columnar.Validity{}))
 	file := encodeFile(t, batch.Schema(), "snappy", 1, []arrow.Record{batch})
-	expectRows(t, batch, readWithArrow(t, file))
+	columnartest.ExpectRows(t, batch, readWithArrow(t, file))
 	if !bytes.Equal(file, encodeFile(t, batch.Schema(), "snappy", 8, []arrow.Record{batch})) {
 		t.Error("the bytes depend on the number of workers")
 	}

@@ -2,9 +2,17 @@
 package write
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
 
 	"lodepipe/columnar"
+	"lodepipe/columnar/csv"
+	"lodepipe/columnar/ipc"
+	"lodepipe/columnar/jsonl"
 	"lodepipe/columnar/parquet"
 	"lodepipe/stages"
 )
@@ -16,36 +24,122 @@ var Kind = stages.Kind{
 	Details: "The output appears whole, once every stage and `require` has passed; until then the previous one stays. " +
 		"A folder that holds files which lodepipe did not write is never replaced.",
 	Example: "write: {path: out/vectors, compression: zstd}",
-	New:     func() stages.Stage { return &Options{Compression: "snappy", PartSize: 256 << 20} },
+	New:     func() stages.Stage { return &Options{PartSize: 256 << 20, GuardFormulas: true} },
 }
 
 // Options are the stage's options.
 type Options struct {
-	Path        string      `yaml:"path" required:"true" doc:"One file if it ends in a format's extension, or else a folder of parts."`
-	Columns     []string    `yaml:"columns" doc:"The columns to write, in this order. By default, all."`
-	Compression string      `yaml:"compression" enum:"snappy,zstd,gzip,lz4,brotli,none" doc:"The codec."`
-	PartSize    stages.Size `yaml:"part_size" doc:"The size that a folder's parts aim for."`
-	Overwrite   bool        `yaml:"overwrite" doc:"Replace a single file even if lodepipe did not write it."`
-	AllowEmpty  bool        `yaml:"allow_empty" doc:"Replace an output that has rows even if this run has none."`
+	Path           string      `yaml:"path" required:"true" doc:"One file if it ends in a format's extension, or else a folder of parts."`
+	Format         string      `yaml:"format" enum:"parquet,jsonl,csv,tsv,arrow" doc:"The format of a folder's parts. By default, Parquet."`
+	Columns        []string    `yaml:"columns" doc:"The columns to write, in this order. By default, all."`
+	Compression    string      `yaml:"compression" enum:"snappy,zstd,gzip,lz4,brotli,none" doc:"The codec. By default, snappy for Parquet, and otherwise none or what the extension says."`
+	PartSize       stages.Size `yaml:"part_size" doc:"The size that a folder's parts aim for."`
+	PartitionBy    []string    `yaml:"partition_by" doc:"Columns whose values name subfolders, as key=value, and are left out of the files."`
+	DropPartitions bool        `yaml:"drop_partitions" doc:"Replace a partitioned folder even if it has partitions that this run has no rows for."`
+	GuardFormulas  bool        `yaml:"guard_formulas" doc:"In CSV and TSV, put an apostrophe before text that a spreadsheet would run as a formula."`
+	Overwrite      bool        `yaml:"overwrite" doc:"Replace a single file even if lodepipe did not write it."`
+	AllowEmpty     bool        `yaml:"allow_empty" doc:"Replace an output that has rows even if this run has none."`
 }
+
+const minPartBytes = 1000
+
+var (
+	formats        = []string{"parquet", "jsonl", "csv", "tsv", "arrow"}
+	textExtensions = map[string]string{"gzip": ".gz", "zstd": ".zst"}
+)
 
 // Plan implements stages.Stage.
 func (o *Options) Plan(_ context.Context, p *stages.Planner) {
 	p.Give("", p.Input)
-	columns := columnar.Names(p.Input.Schema)
+	sink := &stages.Sink{
+		Table: p.Input, Columns: columnar.Names(p.Input.Schema), Path: o.Path, PartBytes: int64(o.PartSize),
+		Overwrite: o.Overwrite, AllowEmpty: o.AllowEmpty, DropPartitions: o.DropPartitions,
+	}
 	if o.Columns != nil {
-		columns = p.Columns(p.Input, "columns", o.Columns)
+		sink.Columns = p.Columns(p.Input, "columns", o.Columns)
 	}
-	format, compression := columnar.FormatOf(o.Path)
-	if compression != "" || format != "" && format != "parquet" {
-		p.Problemf("path", "only Parquet can be written; end the path in .parquet, or name a folder")
+	if o.PartSize < minPartBytes {
+		p.Problemf("part_size", "%d bytes is too small for a part: give a unit, as in 64MB", int64(o.PartSize))
 	}
-	encoder, err := parquet.NewEncoder(columnar.SelectFields(p.Input.Schema, columns), o.Compression)
-	if err != nil {
+	format, compression, ok := o.resolve(p, sink)
+	if !ok {
+		return
+	}
+	o.partition(p, sink)
+	var err error
+	if sink.Encoder, err = o.encoder(p, columnar.SelectFields(p.Input.Schema, sink.Columns), format, compression); err != nil {
 		p.Problemf("", "%v", err)
 	}
-	p.Sinks = append(p.Sinks, &stages.Sink{
-		Table: p.Input, Columns: columns, Path: o.Path, Single: format != "", Extension: ".parquet",
-		PartBytes: int64(o.PartSize), Encoder: encoder, Overwrite: o.Overwrite, AllowEmpty: o.AllowEmpty,
-	})
+	p.Sinks = append(p.Sinks, sink)
+}
+
+// resolve settles the format and the compression between the path and the options.
+func (o *Options) resolve(p *stages.Planner, sink *stages.Sink) (format, compression string, ok bool) {
+	named, packed := columnar.FormatOf(o.Path)
+	if filepath.Ext(o.Path) == "" {
+		named = "" // A reader takes a bare "qrels" for a file.
+	}
+	format, compression = cmp.Or(named, o.Format, "parquet"), cmp.Or(packed, o.Compression)
+	text := format != "parquet" && format != "arrow"
+	sink.Single, sink.Extension = named != "", "."+format
+	switch {
+	case !slices.Contains(formats, format), packed != "" && !sink.Single:
+		p.Problemf("path", "this kind of file cannot be written: end the path in .parquet, .jsonl, .csv, .tsv or .arrow, or name a folder")
+	case o.Format != "" && o.Format != format:
+		p.Problemf("format", "the path names a %s file: change its extension, or leave `format` out", format)
+	case packed != "" && !text:
+		p.Problemf("path", "%s files are compressed inside: end the path in .%s and set `compression`", format, format)
+	case sink.Single && text && o.Compression != "" && o.Compression != cmp.Or(packed, "none"):
+		p.Problemf("compression", "a text file's name says how it is compressed: leave `compression` out, and end the path in .%s, .%[1]s.gz or .%[1]s.zst", format)
+	case format == "parquet":
+		return format, cmp.Or(compression, "snappy"), true
+	default:
+		if text {
+			sink.Extension += textExtensions[compression]
+		}
+		return format, cmp.Or(compression, "none"), true
+	}
+	return "", "", false
+}
+
+func (o *Options) partition(p *stages.Planner, sink *stages.Sink) {
+	if len(o.PartitionBy) == 0 {
+		return
+	}
+	if sink.Single {
+		p.Problemf("partition_by", "partitions are folders, but the path names one file: take its extension off, and set `format`")
+	}
+	sink.PartitionBy = p.Columns(p.Input, "partition_by", o.PartitionBy)
+	for _, field := range columnar.SelectFields(p.Input.Schema, sink.PartitionBy).Fields() {
+		if id := field.Type.ID(); !arrow.IsInteger(id) && !slices.Contains([]arrow.Type{arrow.STRING, arrow.BOOL, arrow.DATE32, arrow.DATE64, arrow.NULL}, id) {
+			p.Problemf("partition_by", "column %q is %s, but a folder is named by text, an integer, a boolean or a date", field.Name, columnar.TypeName(field.Type))
+		}
+	}
+	sink.Columns = slices.DeleteFunc(sink.Columns, func(name string) bool { return slices.Contains(sink.PartitionBy, name) })
+	if len(sink.Columns) == 0 {
+		p.Problemf("partition_by", "no column is left to write in the files: partition by fewer")
+	}
+}
+
+func (o *Options) encoder(p *stages.Planner, schema *arrow.Schema, format, compression string) (columnar.Encoder, error) {
+	style := csv.Style{Delimiter: ',', Guard: o.GuardFormulas}
+	switch format {
+	case "parquet":
+		return parquet.NewEncoder(schema, compression)
+	case "arrow":
+		return ipc.NewEncoder(schema, compression)
+	case "jsonl":
+		return jsonl.NewEncoder(schema, compression)
+	case "tsv":
+		style.Delimiter = '\t'
+	}
+	if style.Guard {
+		p.Counts = append(p.Counts, csv.Guarded)
+		for _, name := range columnar.Names(schema) {
+			if csv.IsFormula([]byte(name)) {
+				p.Notef("the column name %q is written after an apostrophe, so that it is not a formula", name)
+			}
+		}
+	}
+	return csv.NewEncoder(schema, style, compression)
 }
