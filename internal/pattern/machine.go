@@ -6,6 +6,8 @@ import (
 	"slices"
 	"unicode"
 	"unicode/utf8"
+
+	"lodepipe/internal/unitext"
 )
 
 const (
@@ -16,25 +18,29 @@ const (
 	maxCacheBytes = 4 << 20
 )
 
-// A state is known by the offset of its row in machine.ascii, or is one of these.
+// A state is known by the offset of its row in machine.moves, or is one of these.
 const (
 	unknown int32 = -iota
 	matched
 	failed
 )
 
-// A row has a cell for each ASCII character and one for the end of the text. Row 0 is unused.
+// A row has a cell for each ASCII character, one for the end of the text, and then one for each
+// class of other characters. Classes past those share the spare cell, which stays unknown. Row 0 is unused.
 const (
-	rowCells   = utf8.RuneSelf + 1
-	startState = rowCells
+	rowCells    = 256
+	endColumn   = utf8.RuneSelf
+	spareColumn = rowCells - 1
+	startState  = rowCells
 )
 
 // machine is a deterministic automaton, built as the text calls for its states.
 // The standard library has none, and steps through every live thread instead.
 type machine struct {
 	program *syntax.Prog
-	ascii   []int32
-	wide    map[[2]int32]int32
+	moves   []int32
+	columns unitext.Table[uint8]
+	alike   map[string]uint8
 	states  []state
 	known   map[string]int32
 	bytes   int
@@ -51,28 +57,28 @@ type state struct {
 }
 
 func newMachine(program *syntax.Prog) *machine {
-	m := &machine{program: program, seen: make([]bool, len(program.Inst))}
+	m := &machine{program: program, alike: map[string]uint8{}, seen: make([]bool, len(program.Inst))}
 	m.looksBack = asserts(program, wordEdges|syntax.EmptyBeginLine)
 	m.forget()
 	return m
 }
 
 func (m *machine) forget() {
-	m.ascii, m.states, m.bytes = make([]int32, rowCells), make([]state, 1), 0
-	m.wide, m.known = map[[2]int32]int32{}, map[string]int32{}
+	m.moves, m.states, m.bytes = make([]int32, rowCells), make([]state, 1), 0
+	m.known = map[string]int32{}
 	m.intern(state{before: noRune})
 }
 
 func (m *machine) match(text string) bool {
-	at, ascii := int32(startState), m.ascii
+	at, moves := int32(startState), m.moves
 	for i := 0; i < len(text); {
 		for ; i < len(text) && text[i] < utf8.RuneSelf; i++ {
-			next := ascii[at+int32(text[i])]
+			next := moves[at+int32(text[i])]
 			if next <= 0 {
 				break
 			}
 			// Most characters leave the state as it is. The loop lets the processor run ahead of their look-ups.
-			for row := (*[utf8.RuneSelf]int32)(ascii[next:]); i+1 < len(text) && text[i+1] < utf8.RuneSelf && row[text[i+1]] == next; {
+			for row := (*[utf8.RuneSelf]int32)(moves[next:]); i+1 < len(text) && text[i+1] < utf8.RuneSelf && row[text[i+1]] == next; {
 				i++
 			}
 			at = next
@@ -81,26 +87,19 @@ func (m *machine) match(text string) bool {
 			break
 		}
 		r, size := utf8.DecodeRuneInString(text[i:])
-		if at = m.next(at, r); at < 0 {
+		if next := moves[at+int32(m.columns.Get(r))]; r >= utf8.RuneSelf && m.columns.Get(r) != 0 && next > 0 {
+			at = next
+		} else if at = m.next(at, r); at < 0 {
 			return at == matched
 		}
-		i, ascii = i+size, m.ascii
+		i, moves = i+size, m.moves
 	}
 	return m.next(at, noRune) == matched
 }
 
 func (m *machine) next(at int32, r rune) int32 {
-	var next int32
-	column := r
-	if r == noRune {
-		column = utf8.RuneSelf
-	}
-	if r < utf8.RuneSelf {
-		next = m.ascii[at+column]
-	} else {
-		next = m.wide[[2]int32{at, r}]
-	}
-	if next != unknown {
+	column := m.column(r)
+	if next := m.moves[at+column]; next != unknown {
 		return next
 	}
 	from := m.states[at/rowCells]
@@ -108,14 +107,37 @@ func (m *machine) next(at int32, r rune) int32 {
 		m.forget()
 		at = m.intern(from)
 	}
-	next = m.step(from, r)
-	if r < utf8.RuneSelf {
-		m.ascii[at+column] = next
-	} else {
-		m.wide[[2]int32{at, r}] = next
-		m.bytes += 24
+	next := m.step(from, r)
+	if column != spareColumn {
+		m.moves[at+column] = next
 	}
 	return next
+}
+
+// column gives one cell to all the characters past ASCII that the pattern cannot tell apart.
+func (m *machine) column(r rune) int32 {
+	if r == noRune {
+		return endColumn
+	} else if r < utf8.RuneSelf {
+		return r
+	} else if column := m.columns.Get(r); column != 0 {
+		return int32(column)
+	}
+	answers := []byte{byte(kindOf(r))}
+	for pc := range m.program.Inst {
+		if m.program.Inst[pc].MatchRune(r) {
+			answers = binary.LittleEndian.AppendUint32(answers, uint32(pc))
+		}
+	}
+	column, ok := m.alike[string(answers)]
+	if !ok {
+		column = uint8(min(endColumn+1+len(m.alike), spareColumn))
+	}
+	if column != spareColumn {
+		m.alike[string(answers)] = column
+	}
+	*m.columns.At(r) = column
+	return int32(column)
 }
 
 // step moves every thread, and a new one from the pattern's start, past r.
@@ -175,9 +197,9 @@ func (m *machine) intern(s state) int32 {
 	}
 	at, ok := m.known[string(key)]
 	if !ok {
-		at = int32(len(m.ascii))
+		at = int32(len(m.moves))
 		m.known[string(key)], m.states = at, append(m.states, s)
-		m.ascii = append(m.ascii, make([]int32, rowCells)...)
+		m.moves = append(m.moves, make([]int32, rowCells)...)
 		m.bytes += 4*rowCells + 2*len(key)
 	}
 	return at

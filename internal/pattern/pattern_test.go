@@ -26,3 +26,18 @@ func TestMatchAgreesWithRegexpOnASCII(t *testing.T) {
 		}
 	}
 }
+
+func TestMoreClassesThanCells(t *testing.T) {
+	var letters []rune
+	for r := range rune(2 * rowCells) {
+		letters = append(letters, '一'+r)
+	}
+	ours, err := Compile("." + string(letters) + "$")
+	if err != nil {
+		t.Fatal(err)
+	}
+	right := "x" + string(letters)
+	if !ours.Match(right) || ours.Match(right+"x"+string(letters[:len(letters)-1])+string(letters[len(letters)-2])) {
+		t.Error("letters that share the spare cell were confused")
+	}
+}
