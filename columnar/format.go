@@ -10,6 +10,7 @@ package columnar
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -92,6 +93,17 @@ type BadRow struct {
 	Line   int64 // from 1
 	Text   string
 	Reason string
+}
+
+// OptionError blames the value of a decoder's option, whatever the file holds.
+type OptionError struct {
+	Option string
+	error
+}
+
+// BadOption returns an *OptionError.
+func BadOption(option, format string, args ...any) error {
+	return &OptionError{option, fmt.Errorf(format, args...)}
 }
 
 // ErrDrift says that a row does not fit a sampled schema. The job is then

@@ -160,7 +160,7 @@ func (d Decoder) findDialect(h head) (sample, error) {
 	case len(given) == 1 && !strings.Contains("\"\r\n", given):
 		return d.read(h, given[0]), nil
 	case given != "":
-		return sample{}, fmt.Errorf("`delimiter` is %q: use one ASCII character other than a quote, or tab, or none", given)
+		return sample{}, columnar.BadOption("delimiter", "`delimiter` is %q: use one ASCII character other than a quote, or tab, or none", given)
 	case h.sep != 0:
 		return d.read(h, h.sep), nil
 	}

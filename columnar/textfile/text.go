@@ -70,7 +70,7 @@ func Open(file columnar.File, options Options) (*Text, error) {
 	}
 	if label != "" {
 		if t.encoding, err = htmlindex.Get(label); err != nil || t.encoding == encoding.Replacement {
-			return nil, fmt.Errorf("unknown `encoding` %q: use a name such as utf-8, utf-16le, windows-1252, latin1 or shift_jis", label)
+			return nil, columnar.BadOption("encoding", "unknown `encoding` %q: use a name such as utf-8, utf-16le, windows-1252, latin1 or shift_jis", label)
 		}
 		if t.encoding == unicode.UTF8 {
 			t.encoding = nil

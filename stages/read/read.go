@@ -3,7 +3,11 @@ package read
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
 
 	"lodepipe/columnar"
 	"lodepipe/stages"
@@ -50,13 +54,19 @@ func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
 	}
 	target := shardBytes(source.Files)
 	inputs, err := o.inspect(ctx, p.Env, source.Files, target)
-	if err != nil {
+	if bad, ok := errors.AsType[*columnar.OptionError](err); ok {
+		p.Problemf(bad.Option, "%v", bad)
+		return
+	} else if err != nil {
 		p.Failure = err
 		return
 	}
 	alignNames(inputs)
 	conversion := o.conversion(p, inputs)
 	schema, err := unify(inputs, conversion)
+	if err == nil && schema.NumFields() == 0 {
+		schema, err = o.emptySchema(source.Files[0].Path)
+	}
 	if err != nil {
 		p.Failure = err
 		return
@@ -82,4 +92,16 @@ func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
 		p.Give("rejected", &stages.Table{Schema: rejectedSchema, Source: source, Port: rejectedPort})
 		p.Counts = append(p.Counts, "rejected")
 	}
+}
+
+// emptySchema stands in for that of files which name no column, such as an empty JSONL file.
+func (o *Options) emptySchema(path string) (*arrow.Schema, error) {
+	if o.Columns == nil {
+		return nil, fmt.Errorf("%s is empty, so its columns are unknown; list them in `columns` to read it as a table with no rows", path)
+	}
+	schema := arrow.NewSchema(nil, nil)
+	for _, name := range o.Columns {
+		schema = columnar.WithFields(schema, arrow.Field{Name: name, Type: arrow.Null, Nullable: true})
+	}
+	return schema, nil
 }
