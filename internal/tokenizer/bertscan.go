@@ -97,7 +97,7 @@ func (s *bertScanner) encode(ids []int32, word string, limit int) []int32 {
 		}
 		s.word = append(s.word, b)
 	}
-	return s.encoder.t.model.appendWord(ids, unsafe.String(&s.word[0], len(s.word)))
+	return s.encoder.model.appendWord(ids, unsafe.String(&s.word[0], len(s.word)))
 }
 
 func (s *bertScanner) scan(ids []int32, text string, limit int) []int32 {

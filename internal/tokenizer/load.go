@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hash"
@@ -17,10 +16,7 @@ import (
 // files are the files of a model folder that Load may read: two vocabularies, then their settings.
 var files = []string{"tokenizer.json", "vocab.txt", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"}
 
-const (
-	maxFileBytes = 256 << 20
-	noTokenizer  = "has neither a tokenizer.json nor a vocab.txt"
-)
+const noTokenizer = "has neither a tokenizer.json nor a vocab.txt"
 
 // Options supply what a tokenizer's main file does not say.
 type Options struct {
@@ -31,6 +27,13 @@ type Options struct {
 	AsTransformers bool
 	// AlsoLowercase puts Lowercase before a normalizer that has none, as sentence-transformers' do_lower_case does.
 	AlsoLowercase bool
+	// Pattern is the regular expression that splits text for a bare byte-level vocabulary.
+	Pattern string
+	// Template and PairTemplate replace the file's, written as in "[CLS] $A [SEP] $B:1 [SEP]:1".
+	Template, PairTemplate string
+	// AddedTokens are further special tokens, by their ids.
+	AddedTokens map[string]int32
+	Limits      Limits
 }
 
 // Load reads a model folder, a tokenizer.json or a vocab.txt.
@@ -39,7 +42,7 @@ func Load(path string, options Options) (*Tokenizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, s := loader{sha256.New()}, new(spec)
+	l, s := loader{sha256.New(), options.Limits.withDefaults()}, new(spec)
 	switch extension := filepath.Ext(path); {
 	case extension == ".txt":
 		s, err = l.readBert(path, options)
@@ -59,6 +62,9 @@ func Load(path string, options Options) (*Tokenizer, error) {
 		s.Normalizer = s.Normalizer.withLowercase()
 	}
 	fmt.Fprint(l.digest, options.AsTransformers, options.AlsoLowercase)
+	if err := l.limits.checkSpec(s); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	t, err := s.build()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -80,23 +86,37 @@ func mainFile(path string) (string, error) {
 }
 
 // loader digests all that it reads.
-type loader struct{ digest hash.Hash }
+type loader struct {
+	digest hash.Hash
+	limits Limits
+}
 
-func (l loader) readText(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > maxFileBytes {
-		return nil, fmt.Errorf("%s has %d bytes, but the limit for a tokenizer's file is %d", path, info.Size(), maxFileBytes)
+func (l loader) readBytes(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil {
+		if err := l.limits.checkFile(int(info.Size())); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
 	}
 	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if bytes.HasPrefix(data, []byte("version https://git-lfs")) {
+		return nil, fmt.Errorf("%s is a Git LFS pointer; fetch the file with `git lfs pull`", path)
+	}
+	fmt.Fprintln(l.digest, len(data))
+	l.digest.Write(data)
+	return data, nil
+}
+
+func (l loader) readText(path string) ([]byte, error) {
+	data, err := l.readBytes(path)
 	if err != nil {
 		return nil, err
 	}
 	if !utf8.Valid(data) {
 		return nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", path)
 	}
-	if bytes.HasPrefix(data, []byte("version https://git-lfs")) {
-		return nil, fmt.Errorf("%s is a Git LFS pointer; fetch the file with `git lfs pull`", path)
-	}
-	fmt.Fprintf(l.digest, "%d\n%s", len(data), data)
 	return bytes.TrimPrefix(data, []byte("\uFEFF")), nil
 }
 
@@ -105,7 +125,7 @@ func (l loader) readJSON(path string, into any) error {
 	if err != nil {
 		return err
 	}
-	if err := json.Unmarshal(data, into); err != nil {
+	if err := l.limits.unmarshal(data, into); err != nil {
 		return fmt.Errorf("%s is not a valid tokenizer file: %w", path, err)
 	}
 	return nil

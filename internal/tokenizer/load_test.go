@@ -1,7 +1,6 @@
 package tokenizer
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -10,7 +9,7 @@ import (
 func TestVocabText(t *testing.T) {
 	r := readReference(t)
 	var s spec
-	if err := json.Unmarshal(r.Pipelines["cased"].File, &s); err != nil {
+	if err := DefaultLimits.unmarshal(r.Pipelines["cased"].File, &s); err != nil {
 		t.Fatal(err)
 	}
 	lines := make([]string, len(s.Model.Vocab.ids))

@@ -48,3 +48,10 @@ func (u *unicodeTables) splitRuns(c class, isolate bool) preTokenizer {
 		return words
 	}
 }
+
+func (s *preTokenizerSpec) endsInByteLevel() bool {
+	if s != nil && s.Type == "Sequence" && len(s.PreTokenizers) > 0 {
+		return s.PreTokenizers[len(s.PreTokenizers)-1].endsInByteLevel()
+	}
+	return s != nil && s.Type == "ByteLevel"
+}

@@ -1,12 +1,11 @@
 package tokenizer
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"lodepipe/internal/unitext"
 )
@@ -23,29 +22,14 @@ type spec struct {
 type modelSpec struct {
 	Type   string     `json:"type"`
 	Vocab  vocabulary `json:"vocab"`
-	Merges *present   `json:"merges"`
+	Merges merges     `json:"merges"`
 
 	UnkToken                *string `json:"unk_token"`
 	ContinuingSubwordPrefix *string `json:"continuing_subword_prefix"`
 	MaxInputCharsPerWord    *int    `json:"max_input_chars_per_word"`
-}
 
-// present stands for a value that is not read.
-type present struct{}
-
-func (*present) UnmarshalJSON([]byte) error { return nil }
-
-// vocabulary is an object from piece to id, except in Unigram, which lists pieces with scores.
-type vocabulary struct {
-	ids    map[string]int32
-	scored bool
-}
-
-func (v *vocabulary) UnmarshalJSON(data []byte) error {
-	if v.scored = data[0] == '['; v.scored {
-		return nil
-	}
-	return json.Unmarshal(data, &v.ids)
+	// byteLevel says that the last pre-tokenizer is ByteLevel; see rawBytesModel.
+	byteLevel bool
 }
 
 // kind names the model, which old files leave to be told from its fields.
@@ -55,7 +39,7 @@ func (s modelSpec) kind() string {
 		return s.Type
 	case s.Merges != nil:
 		return "BPE"
-	case s.Vocab.scored:
+	case s.Vocab.listed != nil:
 		return "Unigram"
 	case s.MaxInputCharsPerWord != nil:
 		return "WordPiece"
@@ -64,7 +48,7 @@ func (s modelSpec) kind() string {
 }
 
 func (s modelSpec) build() (model, error) {
-	if s.Vocab.ids == nil && !s.Vocab.scored {
+	if s.Vocab.ids == nil && s.Vocab.listed == nil {
 		return nil, errors.New("this is not a tokenizer: it has no model.vocab")
 	}
 	if s.kind() != "WordPiece" {
@@ -74,7 +58,8 @@ func (s modelSpec) build() (model, error) {
 }
 
 func (s *spec) build() (t *Tokenizer, err error) {
-	t = new(Tokenizer)
+	t = &Tokenizer{special: make(map[int32]bool)}
+	s.Model.byteLevel = s.PreTokenizer.endsInByteLevel()
 	if t.model, err = s.Model.build(); err != nil {
 		return nil, err
 	}
@@ -87,9 +72,15 @@ func (s *spec) build() (t *Tokenizer, err error) {
 	if t.template, err = s.PostProcessor.build(); err != nil {
 		return nil, err
 	}
-	ids := slices.AppendSeq(slices.Concat(t.template.before, t.template.after), maps.Values(s.Model.Vocab.ids))
+	ids := append(slices.Concat(t.template.before, t.template.after), 0)
+	for _, id := range s.Model.Vocab.all {
+		ids = append(ids, id)
+	}
+	added := s.numberAdded()
+	t.entries = sync.OnceValue(func() []Entry { return s.Model.entries(added) })
 	var raw, normalized []addedToken
-	for _, token := range s.numberAdded() {
+	for _, token := range added {
+		t.special[token.ID] = token.Special
 		ids = append(ids, token.ID)
 		if !token.Normalized {
 			raw = append(raw, token)
@@ -118,7 +109,16 @@ const maxID = 1 << 30
 // numberAdded gives the added tokens their ids. Like the reference, it ignores
 // those in the file: a token has its id in the vocabulary, or else the next one.
 func (s *spec) numberAdded() (tokens []addedToken) {
-	next := int32(len(s.Model.Vocab.ids))
+	next, ids := int32(s.Model.Vocab.size()), s.Model.Vocab.ids
+	if ids == nil {
+		ids = make(map[string]int32)
+		wanted := newAddedTokens(slices.DeleteFunc(slices.Clone(s.AddedTokens), func(t addedToken) bool { return t.Content == "" }))
+		for piece, id := range s.Model.Vocab.all {
+			if _, length := wanted.patterns.longest(trieRoot, piece); length == len(piece) {
+				ids[piece] = id
+			}
+		}
+	}
 	seen := make(map[string]int)
 	for _, token := range s.AddedTokens {
 		if token.Content == "" {
@@ -129,7 +129,7 @@ func (s *spec) numberAdded() (tokens []addedToken) {
 			tokens[i] = token
 			continue
 		}
-		id, known := s.Model.Vocab.ids[token.Content]
+		id, known := ids[token.Content]
 		if !known {
 			id = next
 		}

@@ -30,11 +30,8 @@ type Tokenizer struct {
 	newScanner func(*Encoder) scanner
 	size       int
 	digest     string
-}
-
-// model appends the ids of one word.
-type model interface {
-	appendWord(ids []int32, word string) []int32
+	entries    func() []Entry
+	special    map[int32]bool
 }
 
 // scanner appends the ids of text that has no raw added token. It may stop
@@ -61,6 +58,7 @@ type Settings struct {
 type Encoder struct {
 	t          *Tokenizer
 	scan       scanner
+	model      wordEncoder
 	normalized unitext.Scratch
 	words      [2][]string
 }
@@ -68,7 +66,7 @@ type Encoder struct {
 // NewEncoder returns an encoder for one goroutine at a time. It gets faster as
 // its cache fills, so keep it for as long as there is text.
 func (t *Tokenizer) NewEncoder() *Encoder {
-	e := &Encoder{t: t}
+	e := &Encoder{t: t, model: t.model.newWorker()}
 	if e.scan = e.appendGeneral; t.newScanner != nil {
 		e.scan = t.newScanner(e)
 	}
@@ -101,7 +99,7 @@ func (e *Encoder) appendGeneral(ids []int32, text string, limit int) []int32 {
 
 func (e *Encoder) appendNormalized(ids []int32, text string, limit int) []int32 {
 	for _, word := range e.preTokenize(text) {
-		if ids = e.t.model.appendWord(ids, word); len(ids) > limit {
+		if ids = e.model.appendWord(ids, word); len(ids) > limit {
 			break
 		}
 	}

@@ -44,3 +44,18 @@ func (m *wordPiece) appendWord(ids []int32, word string) []int32 {
 	}
 	return ids
 }
+
+func (m *wordPiece) newWorker() wordEncoder { return m }
+
+func (m *wordPiece) appendTokens(tokens []token, word string) []token {
+	ids := m.appendWord(make([]int32, 0, 16), word)
+	if len(ids) == 1 {
+		return append(tokens, token{id: ids[0], end: len(word)})
+	}
+	for start, node := 0, int32(trieRoot); start < len(word); node = m.continuing {
+		id, length := m.pieces.longest(node, word[start:])
+		tokens = append(tokens, token{id: id, start: start, end: start + length})
+		start += length
+	}
+	return tokens
+}
