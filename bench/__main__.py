@@ -44,8 +44,10 @@ def run_case(case: Case) -> bool:
         difference, _ = harness.call_apart(partial(case.difference, ours, theirs), folder)
         ratio = timing.seconds / own.seconds
         target = "" if peer.target is None else f"{peer.target:g}x: {'met' if ratio >= peer.target else '**missed**'}"
+        if difference and not peer.exact:
+            target = ""
         print_row("", peer.name, *figures(timing), f"{ratio:.2f}x", target, difference or "agrees")
-        agreed = agreed and difference is None
+        agreed = agreed and (difference is None or not peer.exact)
     shutil.rmtree(folder)
     return agreed
 
@@ -67,7 +69,8 @@ def describe_setting(cases: list[Case]) -> str:
         f"{harness.CORES} cores of {model[1] if model else platform.machine()}, {platform.system()}. "
         f"{version.splitlines()[0]}, Python {platform.python_version()}, {', '.join(versions)}."
         f"{''.join(sorted(overlays))}\n"
-        f"Best of 2 to {harness.MAX_RUNS} runs. lodepipe's time is its whole command; a peer's leaves out Python's "
+        f"Best of {harness.MAX_RUNS} runs, or of those that start within {harness.BUDGET_SECONDS:g} s. "
+        "lodepipe's time is its whole command; a peer's leaves out Python's "
         "start-up and imports. The ratio is the peer's time over lodepipe's.\n"
     )
 

@@ -1,4 +1,4 @@
-"""Real text for the suites, built once into bench/work/ from $DATA and three Debian packages.
+"""Real text for the suites, built once into bench/work/ from $DATA and Debian packages.
 
 Each function returns the path of a Parquet file with a column `text`. No text is null, blank or there twice.
 """
@@ -123,14 +123,28 @@ def sentences() -> Path:
     return distinct("sentences", lambda: split_sentences(texts(documents())))
 
 
+def is_non_latin(text: str) -> bool:
+    return not text.isascii() and len(re.findall("[\u0370-\u1cff\u3040-\ud7ff]", text)) > len(text) / 2
+
+
 def non_latin() -> Path:
     """Sentences that are mostly in Arabic, Chinese, Cyrillic, Greek, Japanese, Korean or another non-Latin script."""
-    foreign = re.compile("[\u0370-\u1cff\u3040-\ud7ff]")
+    return distinct("non-latin", lambda: filter(is_non_latin, texts(sentences())))
 
-    def find() -> Iterator[str]:
-        return (s for s in texts(sentences()) if not s.isascii() and len(foreign.findall(s)) > len(s) / 2)
 
-    return distinct("non-latin", find)
+def translations() -> Path:
+    """LibreOffice's help pages in Chinese, Greek, Japanese, Khmer, Korean and Russian."""
+
+    def find() -> list[str]:
+        found = []
+        for language in ("zh-cn", "zh-tw", "el", "ja", "ru", "ko", "km"):
+            for page in sorted(debian(f"libreoffice-help-{language}").rglob("*.html")):
+                text = html.unescape(re.sub(r"<[^>]*>", "", page.read_text(encoding="utf-8")))
+                found.append("\n".join(line.strip() for line in text.splitlines() if is_non_latin(line.strip())))
+        random.Random(0).shuffle(found)
+        return found
+
+    return distinct("translations", find)
 
 
 def banking77() -> Path:

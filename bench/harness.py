@@ -23,7 +23,7 @@ WORK = ROOT / "bench" / "work"
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 MAX_RUNS = 3
 # A contender is not run again once its runs have taken this long.
-BUDGET_SECONDS = 10.0
+BUDGET_SECONDS = 5.0
 
 T = TypeVar("T")
 
@@ -39,6 +39,8 @@ class Peer:
     target: float | None = None
     # A requirements file whose packages shadow the environment's, for a peer with conflicting pins.
     overlay: Path | None = None
+    # False for a peer whose own mistakes may make its output differ. It then has no target to meet.
+    exact: bool = True
 
 
 @dataclass(frozen=True)
@@ -127,9 +129,9 @@ def best_of(ways: Sequence[Callable[[], Timing]], output: Path) -> Timing:
         return replace(timing, output_bytes=sum(file.stat().st_size for file in files if file.is_file()))
 
     first, fastest = min(((attempt(way), way) for way in ways), key=lambda tried: tried[0].seconds)
-    runs = [first]
-    # There are always two runs, since the first may have had cold files or a model to download.
-    while len(runs) < 2 or (len(runs) < MAX_RUNS and sum(run.seconds for run in runs) < BUDGET_SECONDS):
+    # The output that stays is checked, so it must be the fastest way's.
+    runs = [first] if fastest is ways[-1] else [first, attempt(fastest)]
+    while len(runs) < MAX_RUNS and sum(run.seconds for run in runs) < BUDGET_SECONDS:
         runs.append(attempt(fastest))
     return min(runs, key=lambda run: run.seconds)
 
