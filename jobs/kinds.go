@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"lodepipe/stages"
+	"lodepipe/stages/chunk"
 	"lodepipe/stages/dedup"
 	"lodepipe/stages/embed"
 	"lodepipe/stages/filter"
@@ -25,6 +26,7 @@ func Kinds() []stages.Kind {
 		rank.Kind,
 		normalize.Kind,
 		tokenize.Kind,
+		chunk.Kind,
 		dedup.Kind,
 		embed.Kind,
 		filter.Kind,

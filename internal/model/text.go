@@ -25,6 +25,22 @@ type Text struct {
 	closing    []int32
 }
 
+// ResolveText settles the prompt, the limit and the tokenizer as Resolve does, also for a model that has no weights.
+func ResolveText(ctx context.Context, source *Source, o Options) (*Text, error) {
+	m, _, err := source.readModules(ctx, o.Pooling)
+	if err != nil {
+		return nil, err
+	}
+	prompt, _, err := source.choosePrompts(m, o)
+	if err != nil {
+		return nil, err
+	}
+	return source.readText(ctx, m, prompt, o.MaxLength)
+}
+
+// Tokenizer is the model's tokenizer.
+func (t *Text) Tokenizer() *tokenizer.Tokenizer { return t.tokenizer }
+
 func (s *Source) readText(ctx context.Context, m modules, prompt string, maxLength int) (*Text, error) {
 	var config struct {
 		MaxLength float64 `json:"model_max_length"`

@@ -4,9 +4,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"lodepipe/internal/hub"
 )
+
+// Open loads a tokenizer from a file, a folder or a hub name. log hears of slow downloads.
+func Open(ctx context.Context, name, revision string, log func(string), options Options) (*Tokenizer, error) {
+	info, err := os.Stat(name)
+	// A mistyped file name is not sent to the hub.
+	if err == nil && !info.IsDir() || err != nil && slices.Contains([]string{".json", ".txt", ".model", ".tiktoken"}, filepath.Ext(name)) {
+		if revision != "" {
+			return nil, fmt.Errorf("%s is a file, so it has no `revision`", name)
+		}
+		return Load(name, options)
+	}
+	repo, err := hub.Open(ctx, name, revision, log)
+	if err != nil {
+		return nil, err
+	}
+	return LoadRepo(ctx, repo, options)
+}
 
 // LoadRepo loads a model's tokenizer, and downloads only the files that takes.
 func LoadRepo(ctx context.Context, repo *hub.Repo, options Options) (*Tokenizer, error) {

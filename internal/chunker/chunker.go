@@ -1,0 +1,138 @@
+// Package chunker cuts a text into chunks that fit a budget of tokens.
+//
+// A chunk ends at the last boundary that fits, of the strongest kind that has
+// one. Token counts do not add up across a cut, so every chunk is counted
+// afresh, exactly as it will be given to the model. Chunks neither start nor
+// end with whitespace, and nothing else is left out. They depend on one text
+// only, and the work is near-linear in its length.
+package chunker
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+	"unsafe"
+)
+
+// Span is a chunk's place in its text, in bytes.
+type Span struct{ Start, End int }
+
+// Chunker serves one goroutine at a time.
+type Chunker struct {
+	count              func(text string) int
+	maxTokens, overlap int
+	special            int
+
+	text, lead string
+	// fixed is the tokens of a chunk with no text.
+	fixed int
+	// density is the bytes that a token took lately. It only guides the search.
+	density float64
+	joined  []byte
+	cuts    [ranks][]int
+}
+
+// New returns a chunker. count gives a text's tokens, special ones included, and must not keep the text.
+func New(count func(text string) int, maxTokens, overlap int) *Chunker {
+	return &Chunker{count: count, maxTokens: maxTokens, overlap: overlap, special: count("")}
+}
+
+const (
+	firstDensity, mostDensity = 5, 16
+	// longWord is more bytes than a word has in a script that uses spaces.
+	longWord = 64
+)
+
+// Append appends the chunks of text, each of which fits after lead. A blank text has one empty chunk.
+func (c *Chunker) Append(spans []Span, lead, text string) ([]Span, error) {
+	c.text, c.lead, c.density = strings.TrimRightFunc(text, unicode.IsSpace), lead, firstDensity
+	if c.fixed = c.special; lead != "" {
+		c.fixed = c.count(lead)
+	}
+	room := c.maxTokens - c.fixed
+	if room <= 0 {
+		return spans, fmt.Errorf("the prefix, prompt and special tokens take %d of the %d tokens, which leaves no room for text", c.fixed, c.maxTokens)
+	}
+	overlap := c.overlap
+	if overlap >= room {
+		overlap = room / 2
+	}
+	fresh := skipSpace(c.text, 0)
+	for start := fresh; ; {
+		end, found := c.end(start, fresh)
+		if !found && start < fresh {
+			start = fresh
+			continue
+		} else if !found {
+			r, _ := utf8.DecodeRuneInString(c.text[start:])
+			return spans, fmt.Errorf("the character %q does not fit in the %d tokens that are left for text", r, room)
+		}
+		if spans = append(spans, Span{start, end}); end == len(c.text) {
+			return spans, nil
+		}
+		fresh = skipSpace(c.text, end)
+		start = skipSpace(c.text, c.rewind(start, end, overlap))
+	}
+}
+
+// tokens counts what the text adds to a chunk.
+func (c *Chunker) tokens(start, end int) int {
+	if c.lead == "" {
+		return c.count(c.text[start:end]) - c.fixed
+	}
+	c.joined = append(append(c.joined[:0], c.lead...), c.text[start:end]...)
+	return c.count(unsafe.String(unsafe.SliceData(c.joined), len(c.joined))) - c.fixed
+}
+
+// end finds the end of the chunk at start, past fresh, where the text that no chunk holds yet begins.
+func (c *Chunker) end(start, fresh int) (end int, found bool) {
+	room := c.maxTokens - c.fixed
+	// A window that is too long bounds the search for boundaries.
+	s := search{budget: room}
+	for size := fresh - start + 1 + int(1.15*c.density*float64(room)); ; size *= 2 {
+		s.over.size = wordEnd(c.text, start+size) - start
+		if s.over.tokens = c.tokens(start, start+s.over.size); s.over.tokens > room {
+			break
+		} else if start+s.over.size == len(c.text) {
+			return len(c.text), true
+		}
+	}
+	c.density = min(float64(s.over.size)/float64(s.over.tokens), mostDensity)
+	for r := range ranks {
+		cuts := c.boundaries(r, fresh, start+s.over.size)
+		i := s.last(len(cuts), func(i int) int { return cuts[i] - start }, func(i int) int { return c.tokens(start, cuts[i]) })
+		if i >= 0 {
+			return cuts[i], true
+		}
+	}
+	return 0, false
+}
+
+// rewind finds the earliest boundary inside a chunk that has at most overlap tokens after it, or else its end.
+func (c *Chunker) rewind(start, end, overlap int) int {
+	if overlap == 0 {
+		return end
+	}
+	tokens := func(from int) int { return c.count(c.text[skipSpace(c.text, from):end]) - c.special }
+	s := search{budget: overlap}
+	for size := 1 + int(1.5*c.density*float64(overlap)); s.over.tokens <= overlap && s.over.size < end-start; size *= 2 {
+		from := max(start, end-size)
+		for !utf8.RuneStart(c.text[from]) && from > start {
+			from--
+		}
+		s.over = probe{end - from, tokens(from)}
+	}
+	// Where words are set apart, an overlap is whole words.
+	r := word
+	if tail := c.text[max(start, end-longWord):end]; !strings.ContainsFunc(tail, unicode.IsSpace) && (len(tail) == longWord || strings.ContainsFunc(tail, isUnspaced)) {
+		r = grapheme
+	}
+	cuts := c.boundaries(r, end-s.over.size, end)
+	slices.Reverse(cuts)
+	if i := s.last(len(cuts), func(i int) int { return end - cuts[i] }, func(i int) int { return tokens(cuts[i]) }); i >= 0 {
+		return cuts[i]
+	}
+	return end
+}

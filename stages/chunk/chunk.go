@@ -1,0 +1,137 @@
+// Package chunk is the stage that cuts long texts into pieces that a model can see whole.
+package chunk
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"lodepipe/columnar"
+	"lodepipe/internal/chunker"
+	"lodepipe/internal/model"
+	"lodepipe/internal/tokenizer"
+	"lodepipe/stages"
+)
+
+// Kind describes the stage.
+var Kind = stages.Kind{
+	Name:    "chunk",
+	Summary: "Cuts each text into chunks that fit a model's length limit.",
+	Details: "Gives a row for each chunk, with the other columns repeated, and adds `chunk_index` (from 0), `start` and `end`. " +
+		"These count code points, so Python's `text[start:end]` is the chunk without its prefix. " +
+		"It cuts at paragraphs, then sentences, then words, and drops only the whitespace around chunks. " +
+		"Every chunk fits `max_tokens` together with the special tokens, the prompt and its prefix. " +
+		"A null gives one row of nulls, and a blank text one empty chunk. Counts `split`: the texts that gave several chunks.",
+	Example: "chunk: {model: sentence-transformers/all-MiniLM-L6-v2, overlap: 32}",
+	New:     func() stages.Stage { return &Options{Column: "text", PrefixSeparator: "\n"} },
+}
+
+// Options are the stage's options.
+type Options struct {
+	Column          string  `yaml:"column" doc:"The text column."`
+	Output          string  `yaml:"output" doc:"The column for the chunks. Without it, they replace the text."`
+	Model           string  `yaml:"model" doc:"The hub name or folder of the model that will embed the chunks. Its weights are not needed."`
+	Tokenizer       string  `yaml:"tokenizer" doc:"In place of a model: a hub name, folder or file, as in tokenize."`
+	Revision        string  `yaml:"revision" doc:"The branch, tag or commit of a hub model."`
+	MaxTokens       *int    `yaml:"max_tokens" min:"1" max:"1000000000" doc:"The most tokens in a chunk, with special tokens, prompt and prefix. The default is the model's limit."`
+	Overlap         int     `yaml:"overlap" min:"0" doc:"The most tokens that a chunk repeats from the end of the one before."`
+	Prompt          *string `yaml:"prompt" doc:"The prompt that embed will put before each chunk. It is counted, not written. The default is the model's."`
+	PromptName      string  `yaml:"prompt_name" doc:"One of the prompts that the model declares."`
+	PrefixColumn    string  `yaml:"prefix_column" doc:"A text column, such as a title, to write before each chunk."`
+	PrefixSeparator string  `yaml:"prefix_separator" doc:"What stands between a prefix and its chunk."`
+}
+
+var places = []arrow.Field{
+	{Name: "chunk_index", Type: arrow.PrimitiveTypes.Int64, Nullable: true},
+	{Name: "start", Type: arrow.PrimitiveTypes.Int64, Nullable: true},
+	{Name: "end", Type: arrow.PrimitiveTypes.Int64, Nullable: true},
+}
+
+// Plan implements stages.Stage.
+func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
+	input, _ := p.Column(p.Input, "column", o.Column, stages.Text)
+	c := &cutter{
+		input: input.Name, separator: o.PrefixSeparator, overlap: o.Overlap,
+		output:   arrow.Field{Name: cmp.Or(o.Output, input.Name), Type: arrow.BinaryTypes.String, Nullable: true},
+		chunkers: make([]*chunker.Chunker, p.Pool.Size()),
+	}
+	reads := []string{input.Name}
+	if o.PrefixColumn != "" {
+		prefix, _ := p.Column(p.Input, "prefix_column", o.PrefixColumn, stages.Text)
+		c.prefix, reads = prefix.Name, append(reads, prefix.Name)
+	}
+	schema := columnar.WithFields(p.Input.Schema, c.output)
+	for _, field := range places {
+		if schema.HasField(field.Name) {
+			p.Problemf("", "there is already a column %q, which chunk adds; rename it first, with `select`", field.Name)
+		}
+	}
+	p.Counts = append(p.Counts, "split")
+	p.Give("", p.Add(stages.Step{
+		Name:    "chunk",
+		Inputs:  []stages.Input{{Table: p.Input, Reads: reads}},
+		Outputs: []stages.Output{{Schema: columnar.WithFields(schema, places...), Passes: true}},
+		Open:    c.open,
+	})[0])
+
+	switch {
+	case (o.Model == "") == (o.Tokenizer == ""):
+		p.Problemf("", "give either `model` or `tokenizer`")
+	case o.Model != "":
+		o.useModel(ctx, p, c)
+	default:
+		o.useTokenizer(ctx, p, c)
+	}
+	if c.tokenizer == nil {
+		return
+	}
+	p.Digests = append(p.Digests, c.tokenizer.Digest(), fmt.Sprint(c.maxTokens, " ", c.prompt))
+	fixed := c.newCounter()(c.prompt)
+	if room := c.maxTokens - fixed; room <= 0 {
+		p.Problemf("max_tokens", "a limit of %d tokens leaves no room for text: the prompt and the special tokens take %d", c.maxTokens, fixed)
+	} else if o.Overlap >= room {
+		p.Problemf("overlap", "%d must be less than the %d tokens that a chunk has for text", o.Overlap, room)
+	}
+}
+
+func (o *Options) useModel(ctx context.Context, p *stages.Planner, c *cutter) {
+	options := model.Options{Prompt: o.Prompt, PromptName: o.PromptName}
+	if o.MaxTokens != nil {
+		options.MaxLength = *o.MaxTokens
+	}
+	source, err := model.Open(ctx, o.Model, o.Revision, p.Log)
+	var text *model.Text
+	if err == nil {
+		text, err = model.ResolveText(ctx, source, options)
+	}
+	if blame, ok := errors.AsType[*model.OptionError](err); ok {
+		rename := strings.NewReplacer("max_length", "max_tokens").Replace
+		p.Problemf(rename(blame.Option), "%s", rename(blame.Message))
+	} else if err != nil {
+		p.Problemf("model", "%v", err)
+	} else {
+		c.tokenizer, c.prompt, c.maxTokens = text.Tokenizer(), text.Prompt, text.MaxLength
+		p.Notef("chunks of at most %d tokens for %s", c.maxTokens, source.Repo)
+	}
+}
+
+func (o *Options) useTokenizer(ctx context.Context, p *stages.Planner, c *cutter) {
+	if o.PromptName != "" {
+		p.Problemf("prompt_name", "only a `model` declares prompts; set `prompt`")
+	}
+	if o.MaxTokens == nil {
+		p.Problemf("max_tokens", "a tokenizer has no length limit; set `max_tokens`, or give `model` in place of `tokenizer`")
+		return
+	}
+	if c.maxTokens = *o.MaxTokens; o.Prompt != nil {
+		c.prompt = *o.Prompt
+	}
+	var err error
+	if c.tokenizer, err = tokenizer.Open(ctx, o.Tokenizer, o.Revision, p.Log, tokenizer.Options{}); err != nil {
+		p.Problemf("tokenizer", "%v", err)
+	}
+}

@@ -1,0 +1,164 @@
+package chunk
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/bitutil"
+
+	"lodepipe/columnar"
+	"lodepipe/internal/chunker"
+	"lodepipe/internal/tokenizer"
+	"lodepipe/stages"
+)
+
+const (
+	// groupBytes of text are cut on one seat, and an emitted batch ends once it has batchBytes.
+	groupBytes = 64 << 10
+	batchBytes = 2 << 20
+)
+
+type cutter struct {
+	input, prefix      string
+	output             arrow.Field
+	tokenizer          *tokenizer.Tokenizer
+	prompt, separator  string
+	maxTokens, overlap int
+	// chunkers has one for each seat, so their caches outlive tasks.
+	chunkers []*chunker.Chunker
+}
+
+// piece is one output row: a chunk's place in bytes and in code points.
+type piece struct{ row, index, from, to, start, end int32 }
+
+func (c *cutter) newCounter() func(string) int {
+	encoder := c.tokenizer.NewEncoder()
+	var ids []int32
+	return func(text string) int {
+		ids, _ = encoder.Append(ids[:0], text, tokenizer.Settings{AddSpecialTokens: true})
+		return len(ids)
+	}
+}
+
+// documents is a batch's texts and what goes before their chunks.
+type documents struct {
+	stages.Batch
+	texts, prefixes *array.String
+	separator       string
+}
+
+func (d documents) prefix(row int) string {
+	if d.prefixes == nil || d.prefixes.IsNull(row) || d.texts.IsNull(row) || strings.TrimSpace(d.prefixes.Value(row)) == "" {
+		return ""
+	}
+	return d.prefixes.Value(row) + d.separator
+}
+
+func (c *cutter) open(task stages.Task) (stages.Operator, error) {
+	return stages.PushFunc(func(ctx context.Context, batch stages.Batch) error {
+		d := documents{Batch: batch, texts: columnar.Strings(batch.Record, c.input), separator: c.separator}
+		if c.prefix != "" {
+			d.prefixes = columnar.Strings(batch.Record, c.prefix)
+		}
+		bounds, size := []int{0}, 0
+		for row := range d.texts.Len() {
+			if size += d.texts.ValueLen(row); size >= groupBytes || row == d.texts.Len()-1 {
+				bounds, size = append(bounds, row+1), 0
+			}
+		}
+		groups := make([][]piece, len(bounds)-1)
+		err := task.Pool().Each(ctx, len(groups), func(seat, i int) (err error) {
+			groups[i], err = c.cut(task, seat, d, bounds[i], bounds[i+1])
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return c.emit(task, d, slices.Concat(groups...))
+	}), nil
+}
+
+func (c *cutter) cut(task stages.Task, seat int, d documents, first, last int) (pieces []piece, err error) {
+	if c.chunkers[seat] == nil {
+		c.chunkers[seat] = chunker.New(c.newCounter(), c.maxTokens, c.overlap)
+	}
+	var spans []chunker.Span
+	var split int64
+	for row := first; row < last; row++ {
+		if d.texts.IsNull(row) {
+			pieces = append(pieces, piece{row: int32(row)})
+			continue
+		}
+		text := d.texts.Value(row)
+		if spans, err = c.chunkers[seat].Append(spans[:0], c.prompt+d.prefix(row), text); err != nil {
+			advice := "raise `max_tokens`"
+			if d.prefix(row) != "" {
+				advice += fmt.Sprintf(", or shorten column %q", c.prefix)
+			}
+			return nil, &stages.RowError{At: d.Start + stages.Position(row), Err: fmt.Errorf("%w; %s", err, advice)}
+		}
+		if len(spans) > 1 {
+			split++
+		}
+		var p piece
+		for i, span := range spans {
+			end := p.end + int32(utf8.RuneCountInString(text[p.to:span.End]))
+			start := end - int32(utf8.RuneCountInString(text[span.Start:span.End]))
+			p = piece{int32(row), int32(i), int32(span.Start), int32(span.End), start, end}
+			pieces = append(pieces, p)
+		}
+	}
+	task.Count("split", split)
+	return pieces, nil
+}
+
+// emit builds a few rows at a time, since each repeats its document's other columns.
+func (c *cutter) emit(task stages.Task, d documents, pieces []piece) error {
+	names := slices.DeleteFunc(columnar.Names(d.Schema()), func(name string) bool {
+		return name == c.output.Name || !slices.Contains(task.Needs(0), name)
+	})
+	others := columnar.Project(d.Record, columnar.SelectFields(d.Schema(), names))
+	for len(pieces) > 0 {
+		var n, size, textSize, repeated, prefix int
+		for ; n < len(pieces) && size < batchBytes; n++ {
+			p := pieces[n]
+			if n == 0 || p.index == 0 {
+				repeated, prefix = int(columnar.RowSize(others, int(p.row))), len(d.prefix(int(p.row)))
+			}
+			textSize += prefix + int(p.to-p.from)
+			size += repeated + prefix + int(p.to-p.from) + 8*len(places)
+		}
+		if err := task.Emit(0, c.build(d, others, pieces[:n], textSize)); err != nil {
+			return err
+		}
+		pieces = pieces[n:]
+	}
+	return nil
+}
+
+func (c *cutter) build(d documents, others arrow.Record, pieces []piece, textSize int) arrow.Record {
+	n := len(pieces)
+	rows, offsets, text := make([]int32, n), make([]int32, n+1), make([]byte, 0, textSize)
+	indexes, starts, ends := make([]int64, n), make([]int64, n), make([]int64, n)
+	valid := columnar.Validity{Bits: make([]byte, bitutil.BytesForBits(int64(n)))}
+	for i, p := range pieces {
+		if d.texts.IsNull(int(p.row)) {
+			valid.Nulls++
+		} else {
+			bitutil.SetBit(valid.Bits, i)
+			text = append(append(text, d.prefix(int(p.row))...), d.texts.Value(int(p.row))[p.from:p.to]...)
+		}
+		rows[i], offsets[i+1] = p.row, int32(len(text))
+		indexes[i], starts[i], ends[i] = int64(p.index), int64(p.start), int64(p.end)
+	}
+	batch := columnar.With(columnar.Take(others, rows), c.output, columnar.NewStrings(offsets, text, valid))
+	for i, values := range [][]int64{indexes, starts, ends} {
+		batch = columnar.With(batch, places[i], columnar.NewFixed(places[i].Type, values, valid))
+	}
+	return batch
+}
