@@ -17,6 +17,7 @@ type spec struct {
 	PreTokenizer  *preTokenizerSpec  `json:"pre_tokenizer"`
 	Model         modelSpec          `json:"model"`
 	PostProcessor *postProcessorSpec `json:"post_processor"`
+	Decoder       *decoderSpec       `json:"decoder"`
 }
 
 type modelSpec struct {
@@ -27,7 +28,12 @@ type modelSpec struct {
 	UnkToken                *string `json:"unk_token"`
 	ContinuingSubwordPrefix *string `json:"continuing_subword_prefix"`
 	MaxInputCharsPerWord    *int    `json:"max_input_chars_per_word"`
+	bpeSpec
+	UnkID        *int32 `json:"unk_id"`
+	ByteFallback bool   `json:"byte_fallback"`
 
+	// sentencePiece is set for a .model file.
+	sentencePiece *sentencePiece
 	// byteLevel says that the last pre-tokenizer is ByteLevel; see rawBytesModel.
 	byteLevel bool
 }
@@ -51,14 +57,23 @@ func (s modelSpec) build() (model, error) {
 	if s.Vocab.ids == nil && s.Vocab.listed == nil {
 		return nil, errors.New("this is not a tokenizer: it has no model.vocab")
 	}
-	if s.kind() != "WordPiece" {
-		return nil, unsupported("model", s.kind())
+	if s.sentencePiece != nil {
+		return s.sentencePiece, nil
 	}
-	return newWordPiece(s, s.Vocab.ids)
+	if s.kind() == "Unigram" {
+		return newUnigram(s)
+	}
+	switch s.kind() {
+	case "WordPiece":
+		return newWordPiece(s, s.Vocab.ids)
+	case "BPE":
+		return newBPE(s)
+	}
+	return nil, unsupported("model", s.kind())
 }
 
 func (s *spec) build() (t *Tokenizer, err error) {
-	t = &Tokenizer{special: make(map[int32]bool)}
+	t = &Tokenizer{decoder: s.Decoder, special: make(map[int32]bool)}
 	s.Model.byteLevel = s.PreTokenizer.endsInByteLevel()
 	if t.model, err = s.Model.build(); err != nil {
 		return nil, err
