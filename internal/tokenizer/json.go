@@ -123,7 +123,7 @@ func (r *listReader) vocabulary(decoder *jsontext.Decoder, v *vocabulary) error 
 	for r.expect('['); r.more(']'); {
 		r.expect('[')
 		piece := r.piece(len(v.listed) + 1)
-		score, err := strconv.ParseFloat(r.value(), 64)
+		score, err := parseScore(r.value())
 		v.listed = append(v.listed, Entry{Piece: piece, ID: int32(len(v.listed)), Score: score})
 		r.fail(err)
 		r.expect(']')

@@ -46,6 +46,8 @@ func Load(path string, options Options) (*Tokenizer, error) {
 	switch extension := filepath.Ext(path); {
 	case extension == ".txt":
 		s, err = l.readBert(path, options)
+	case extension == ".model" && options.Lowercase == nil:
+		s, err = l.readSentencePiece(path)
 	case extension != ".json":
 		err = fmt.Errorf("%s: this kind of file is not supported; use a tokenizer.json or a vocab.txt", path)
 	case options.Lowercase != nil:
@@ -61,7 +63,8 @@ func Load(path string, options Options) (*Tokenizer, error) {
 	if options.AlsoLowercase {
 		s.Normalizer = s.Normalizer.withLowercase()
 	}
-	fmt.Fprint(l.digest, options.AsTransformers, options.AlsoLowercase)
+	s.options = options
+	fmt.Fprintf(l.digest, "%#v", []any{options.AsTransformers, options.AlsoLowercase, options.Pattern, options.Template, options.PairTemplate, options.AddedTokens})
 	if err := l.limits.checkSpec(s); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -3,11 +3,6 @@ package tokenizer
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
-	"sync"
-
-	"lodepipe/internal/unitext"
 )
 
 // spec is the content of a tokenizer.json. Other kinds of file are translated into one.
@@ -18,6 +13,8 @@ type spec struct {
 	Model         modelSpec          `json:"model"`
 	PostProcessor *postProcessorSpec `json:"post_processor"`
 	Decoder       *decoderSpec       `json:"decoder"`
+
+	options Options
 }
 
 type modelSpec struct {
@@ -66,6 +63,8 @@ func (s modelSpec) build() (model, error) {
 	switch s.kind() {
 	case "WordPiece":
 		return newWordPiece(s, s.Vocab.ids)
+	case "WordLevel":
+		return newWordLevel(s)
 	case "BPE":
 		return newBPE(s)
 	}
@@ -84,75 +83,17 @@ func (s *spec) build() (t *Tokenizer, err error) {
 	if t.preTokenizers, err = s.PreTokenizer.build(); err != nil {
 		return nil, err
 	}
-	if t.template, err = s.PostProcessor.build(); err != nil {
+	if raw, ok := t.model.(rawBytesModel); ok && s.Model.byteLevel && raw.takesRawBytes() {
+		t.preTokenizers = t.preTokenizers[:len(t.preTokenizers)-1]
+	}
+	t.looksAtOrigins = s.PreTokenizer.looksAtOrigins()
+	if err = s.addTokens(t); err != nil {
 		return nil, err
 	}
-	ids := append(slices.Concat(t.template.before, t.template.after), 0)
-	for _, id := range s.Model.Vocab.all {
-		ids = append(ids, id)
-	}
-	added := s.numberAdded()
-	t.entries = sync.OnceValue(func() []Entry { return s.Model.entries(added) })
-	var raw, normalized []addedToken
-	for _, token := range added {
-		t.special[token.ID] = token.Special
-		ids = append(ids, token.ID)
-		if !token.Normalized {
-			raw = append(raw, token)
-			continue
-		}
-		content := strings.Clone(new(unitext.Scratch).Apply(t.normalizers, token.Content))
-		if content == "" {
-			return nil, fmt.Errorf("nothing is left of the added token %q once it is normalized", token.Content)
-		}
-		token.Content = content
-		normalized = append(normalized, token)
-	}
-	if lowest, highest := slices.Min(ids), slices.Max(ids); lowest < 0 || highest > maxID {
-		return nil, fmt.Errorf("its ids run from %d to %d, but must lie between 0 and %d", lowest, highest, maxID)
-	}
-	t.size = int(slices.Max(ids)) + 1
-	t.rawAdded, t.normalizedAdded = newAddedTokens(raw), newAddedTokens(normalized)
-	if s.isBert() && withinBertWords(normalized) {
+	if s.isBert() && withinBertWords(t.normalizedAdded.tokens) {
 		t.newScanner = newBertScanner
 	}
 	return t, nil
-}
-
-const maxID = 1 << 30
-
-// numberAdded gives the added tokens their ids. Like the reference, it ignores
-// those in the file: a token has its id in the vocabulary, or else the next one.
-func (s *spec) numberAdded() (tokens []addedToken) {
-	next, ids := int32(s.Model.Vocab.size()), s.Model.Vocab.ids
-	if ids == nil {
-		ids = make(map[string]int32)
-		wanted := newAddedTokens(slices.DeleteFunc(slices.Clone(s.AddedTokens), func(t addedToken) bool { return t.Content == "" }))
-		for piece, id := range s.Model.Vocab.all {
-			if _, length := wanted.patterns.longest(trieRoot, piece); length == len(piece) {
-				ids[piece] = id
-			}
-		}
-	}
-	seen := make(map[string]int)
-	for _, token := range s.AddedTokens {
-		if token.Content == "" {
-			continue
-		}
-		if i, repeated := seen[token.Content]; repeated {
-			token.ID = tokens[i].ID
-			tokens[i] = token
-			continue
-		}
-		id, known := ids[token.Content]
-		if !known {
-			id = next
-		}
-		token.ID, next = id, max(next, id+1)
-		seen[token.Content] = len(tokens)
-		tokens = append(tokens, token)
-	}
-	return tokens
 }
 
 // buildAll flattens a Sequence.

@@ -1,9 +1,6 @@
 package tokenizer
 
-import (
-	"maps"
-	"slices"
-)
+import "slices"
 
 // trie is a double array: the child of node n by byte b is nodes[n].base+b, if
 // that node's parent is n.
@@ -25,22 +22,38 @@ const (
 	// noNode has no children.
 	noNode = 1
 	// crowded is how far back from the end a node with several children looks for room.
-	crowded = 1024
+	crowded = 384
 )
 
+// trieKey is a key with a value that is not negative.
+type trieKey struct {
+	text  string
+	value int32
+}
+
 func newTrie(values map[string]int32) *trie {
-	t := &trie{nodes: make([]trieNode, 2*trieRoot+1), free: trieRoot + 1}
+	keys := make([]trieKey, 0, len(values))
+	for text, value := range values {
+		keys = append(keys, trieKey{text, value})
+	}
+	return newListedTrie(keys)
+}
+
+// newListedTrie reorders keys. Of equal ones, the last counts.
+func newListedTrie(keys []trieKey) *trie {
+	t := &trie{nodes: make([]trieNode, 2*trieRoot+1, 2*trieRoot+1+4*len(keys)), free: trieRoot + 1}
 	type branch struct {
 		node, depth int
-		keys        []string
+		keys        []trieKey
 	}
 	var labels []int
-	for pending := []branch{{trieRoot, 0, slices.Sorted(maps.Keys(values))}}; len(pending) > 0; {
+	spare := make([]trieKey, len(keys))
+	for pending := []branch{{trieRoot, 0, keys}}; len(pending) > 0; {
 		b := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
-		if len(b.keys) > 0 && len(b.keys[0]) == b.depth {
-			t.nodes[b.node].value = values[b.keys[0]] + 1
-			b.keys = b.keys[1:]
+		sortByByte(b.keys, spare, b.depth)
+		for ; len(b.keys) > 0 && len(b.keys[0].text) == b.depth; b.keys = b.keys[1:] {
+			t.nodes[b.node].value = b.keys[0].value + 1
 		}
 		if len(b.keys) == 0 {
 			continue
@@ -48,7 +61,7 @@ func newTrie(values map[string]int32) *trie {
 		labels = labels[:0]
 		children := len(pending)
 		for start, i := 0, 1; i <= len(b.keys); i++ {
-			if label := b.keys[start][b.depth]; i == len(b.keys) || b.keys[i][b.depth] != label {
+			if label := b.keys[start].text[b.depth]; i == len(b.keys) || b.keys[i].text[b.depth] != label {
 				labels = append(labels, int(label))
 				pending = append(pending, branch{depth: b.depth + 1, keys: b.keys[start:i]})
 				start = i
@@ -62,6 +75,37 @@ func newTrie(values map[string]int32) *trie {
 		}
 	}
 	return t
+}
+
+// sortByByte is a stable sort by the byte at depth, with the keys that end there first.
+func sortByByte(keys, spare []trieKey, depth int) {
+	place := func(key trieKey) int {
+		if depth < len(key.text) {
+			return int(key.text[depth]) + 1
+		}
+		return 0
+	}
+	if len(keys) < 24 {
+		for i := 1; i < len(keys); i++ {
+			for j := i; j > 0 && place(keys[j]) < place(keys[j-1]); j-- {
+				keys[j], keys[j-1] = keys[j-1], keys[j]
+			}
+		}
+		return
+	}
+	var starts [258]int32
+	for _, key := range keys {
+		starts[place(key)+1]++
+	}
+	for i := range 257 {
+		starts[i+1] += starts[i]
+	}
+	for _, key := range keys {
+		at := &starts[place(key)]
+		spare[*at] = key
+		*at++
+	}
+	copy(keys, spare)
 }
 
 // findRoom returns a base at which the nodes of all the labels are unused.
