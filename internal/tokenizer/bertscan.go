@@ -36,11 +36,9 @@ type bertScanner struct {
 	// normalized is what each ASCII letter and digit becomes, and word is room for that.
 	normalized [256]byte
 	word       []byte
-	// tail holds the end of a text, padded so that a key can be read from anywhere in a window.
-	tail [window + 16]byte
 }
 
-var blankTail = [window + 16]byte([]byte(strings.Repeat(" ", window+16)))
+var bertSets = newByteSets(anyOf("09", "AZ", "az"), anyOf("!~"), anyOf("  ", "\t\n", "\r\r"))
 
 func (s *spec) isBert() bool {
 	return s.Normalizer != nil && s.Normalizer.Type == "BertNormalizer" &&
@@ -121,28 +119,16 @@ func (s *bertScanner) scan(ids []int32, text string, limit int) []int32 {
 // queueWindow queues the plain ASCII words and punctuation that end within one
 // window from i, and says how many bytes that was.
 func (s *bertScanner) queueWindow(text string, i int) (taken int) {
-	source := text[i:]
-	if len(source) < len(s.tail) {
-		s.tail = blankTail
-		copy(s.tail[:], source)
-		source = unsafe.String(&s.tail[0], len(s.tail))
-	}
-	source = source[:len(s.tail)]
-	alphanumeric, visible, blank := classify(source)
+	var masks byteMasks
+	source := s.cache.padded(text[i:])
+	classify(&masks, bertSets, source)
+	alphanumeric, visible, blank := masks[0], masks[1], masks[2]
 	// A word that reaches another kind of byte, or the window's end, may go on.
 	plain := uint64(1)<<bits.TrailingZeros64(^(visible|blank)) - 1
 	taken = bits.Len64(plain &^ alphanumeric)
 	visible &= 1<<taken - 1
-	joined, n := alphanumeric&(alphanumeric<<1), s.cache.queued
-	for starts, ends := visible&^joined, visible&^(joined>>1); starts != 0; starts, ends = starts&(starts-1), ends&(ends-1) {
-		start := bits.TrailingZeros64(starts) & (window - 1)
-		length := bits.TrailingZeros64(ends) + 1 - start
-		word := source[start : start+16]
-		key := shortKey(unitext.Load8(word), unitext.Load8(word[8:]), length)
-		s.cache.queue[n&(queueLength-1)] = queuedWord{key, s.cache.home(key), i + start}
-		n++
-	}
-	s.cache.queued = n
+	joined := alphanumeric & (alphanumeric << 1)
+	s.cache.queueWords(source, i, visible&^joined, visible&^(joined>>1))
 	return min(taken, len(text)-i)
 }
 

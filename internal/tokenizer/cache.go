@@ -3,6 +3,8 @@ package tokenizer
 import (
 	"math"
 	"math/bits"
+	"strings"
+	"unsafe"
 
 	"github.com/zeebo/xxh3"
 
@@ -52,7 +54,11 @@ type wordCache struct {
 	queued int
 	// touched keeps the compiler from dropping the loads that fetch entries early.
 	touched int32
+	// tail holds the end of a text, padded so that a key can be read from anywhere in a window.
+	tail [window + 16]byte
 }
+
+var blankTail = [window + 16]byte([]byte(strings.Repeat(" ", window+16)))
 
 const queueLength = 256
 
@@ -124,6 +130,30 @@ func (c *wordCache) appendWord(ids []int32, word string) []int32 {
 			return append(ids, c.ids[entry.ids[0]:][:entry.count]...)
 		}
 	}
+}
+
+// padded returns the window that text starts with and 16 bytes more, with spaces past its end.
+func (c *wordCache) padded(text string) string {
+	if len(text) >= len(c.tail) {
+		return text[:len(c.tail)]
+	}
+	c.tail = blankTail
+	copy(c.tail[:], text)
+	return unsafe.String(&c.tail[0], len(c.tail))
+}
+
+// queueWords queues the words of a padded window at offset, given a bit for the first and for the last
+// byte of each. The queue must have room for a window of words.
+func (c *wordCache) queueWords(source string, offset int, firsts, lasts uint64) {
+	source, n := source[:len(c.tail)], c.queued
+	for ; lasts != 0; firsts, lasts = firsts&(firsts-1), lasts&(lasts-1) {
+		start := bits.TrailingZeros64(firsts) & (window - 1)
+		word := source[start : start+16]
+		key := shortKey(unitext.Load8(word), unitext.Load8(word[8:]), bits.TrailingZeros64(lasts)+1-start)
+		c.queue[n&(queueLength-1)] = queuedWord{key, c.home(key), offset + start}
+		n++
+	}
+	c.queued = n
 }
 
 // appendQueued appends the ids of the queued words of text. It first loads all

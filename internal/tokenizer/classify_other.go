@@ -2,4 +2,4 @@
 
 package tokenizer
 
-func classify(text string) (alphanumeric, visible, blank uint64) { return classifyGo(text) }
+func classify(masks *byteMasks, sets *byteSets, text string) { classifyGo(masks, sets, text) }

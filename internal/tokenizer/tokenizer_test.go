@@ -95,7 +95,12 @@ func TestEveryCodePoint(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			e := fromJSON(t, want.File).NewEncoder()
 			want.Check(t, nil, func(text string) string {
-				return strings.Join(e.preTokenize(e.normalized.Apply(e.t.normalizers, text)), " ")
+				var words []string
+				e.general.reset()
+				for _, word := range e.preTokenize(passage{text: e.Normalize(text)}) {
+					words = append(words, word.text)
+				}
+				return strings.Join(words, " ")
 			})
 		})
 	}
@@ -140,8 +145,9 @@ func TestClassifyAgreesWithPlainGo(t *testing.T) {
 	random, text := rand.NewChaCha8([32]byte{}), make([]byte, window)
 	for range 1000 {
 		_, _ = random.Read(text)
-		a, b, c := classify(string(text))
-		if x, y, z := classifyGo(string(text)); a != x || b != y || c != z {
+		var got, want byteMasks
+		classify(&got, splitSets, string(text))
+		if classifyGo(&want, splitSets, string(text)); got != want {
 			t.Fatalf("they differ on %q", text)
 		}
 	}
