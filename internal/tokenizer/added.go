@@ -16,6 +16,8 @@ type addedToken struct {
 	Normalized bool   `json:"normalized"`
 	Special    bool   `json:"special"`
 	ID         int32  `json:"id"`
+	// keepsID is for a token whose id was given outside a tokenizer.json.
+	keepsID bool
 }
 
 // addedTokens finds leftmost, longest matches. The zero value finds none.
@@ -43,10 +45,15 @@ func newAddedTokens(tokens []addedToken) addedTokens {
 	return a
 }
 
-// split appends the ids of the added tokens in text, and has between append those of the rest.
-func (a *addedTokens) split(ids []int32, text string, limit int, between scanner) []int32 {
-	done := 0
-	for at := a.candidate(text, 0); at < len(text) && len(ids) <= limit; at = a.candidate(text, at) {
+// addedMatch is a token with the whitespace that it takes. The search goes on from next.
+type addedMatch struct {
+	id               int32
+	start, end, next int
+}
+
+// find returns the match after the last one.
+func (a *addedTokens) find(text string, last addedMatch) (_ addedMatch, found bool) {
+	for at := a.candidate(text, last.next); at < len(text); at = a.candidate(text, at) {
 		index, length := a.patterns.longest(trieRoot, text[at:])
 		start, end := at, at+length
 		at += max(length, 1)
@@ -57,21 +64,50 @@ func (a *addedTokens) split(ids []int32, text string, limit int, between scanner
 		if token.SingleWord && touchesWord(text[:start], text[end:]) {
 			continue
 		}
-		if token.LStrip && done < start {
-			start = done + len(strings.TrimRightFunc(text[done:start], unicode.IsSpace))
+		if token.LStrip {
+			start = last.end + len(strings.TrimRightFunc(text[last.end:max(start, last.end)], unicode.IsSpace))
 		}
 		if token.RStrip {
-			end = len(text) - len(strings.TrimLeftFunc(text[end:], unicode.IsSpace))
+			end = len(text) - len(strings.TrimLeftFunc(text[max(end, last.end):], unicode.IsSpace))
 		}
-		if done < start {
-			ids = between(ids, text[done:start], limit)
+		if start < end {
+			return addedMatch{token.ID, start, end, at}, true
 		}
-		ids, done = append(ids, token.ID), end
 	}
-	if done < len(text) && len(ids) <= limit {
-		ids = between(ids, text[done:], limit)
+	return last, false
+}
+
+// split appends the ids of the added tokens in text, and has between append those of the rest.
+func (a *addedTokens) split(ids []int32, text string, limit int, between scanner) []int32 {
+	for last := (addedMatch{}); len(ids) <= limit; {
+		match, found := a.find(text, last)
+		if !found {
+			match.start = len(text)
+		}
+		if last.end < match.start {
+			ids = between(ids, text[last.end:match.start], limit)
+		}
+		if !found {
+			break
+		}
+		ids, last = append(ids, match.id), match
 	}
 	return ids
+}
+
+// cut is split for a passage whose origins matter.
+func (a *addedTokens) cut(p passage, token func(passage, int32), between func(passage)) {
+	var last addedMatch
+	for match, found := a.find(p.text, last); found; match, found = a.find(p.text, last) {
+		if last.end < match.start {
+			between(p.slice(last.end, match.start))
+		}
+		token(p.slice(match.start, match.end), match.id)
+		last = match
+	}
+	if last.end < len(p.text) {
+		between(p.slice(last.end, len(p.text)))
+	}
 }
 
 // candidate returns the first place from i on where a token may start, or the end of text.

@@ -12,24 +12,27 @@
 package tokenizer
 
 import (
+	"cmp"
 	"math"
 	"slices"
-
-	"lodepipe/internal/unitext"
+	"unsafe"
 )
 
 // Tokenizer is a loaded pipeline. It never changes, so all workers share one.
 type Tokenizer struct {
 	// Each added token is looked for either before or after normalization.
 	rawAdded, normalizedAdded addedTokens
-	normalizers               []unitext.Step
+	normalizers               []normalizer
 	preTokenizers             []preTokenizer
 	model                     model
 	template                  template
+	// looksAtOrigins is set for Metaspace with the scheme "first".
+	looksAtOrigins bool
 	// newScanner is nil unless the pipeline is a well-known one.
 	newScanner func(*Encoder) scanner
 	size       int
 	digest     string
+	decoder    *decoderSpec
 	entries    func() []Entry
 	special    map[int32]bool
 }
@@ -43,6 +46,9 @@ func (t *Tokenizer) Digest() string { return t.digest }
 
 // SpecialTokens is how many ids AddSpecialTokens adds to a text.
 func (t *Tokenizer) SpecialTokens() int { return len(t.template.before) + len(t.template.after) }
+
+// PairSpecialTokens is how many ids AddSpecialTokens adds to a pair.
+func (t *Tokenizer) PairSpecialTokens() int { return len(t.template.pair.specialIDs()) }
 
 // Size is one more than the highest id.
 func (t *Tokenizer) Size() int { return t.size }
@@ -59,63 +65,84 @@ type Encoder struct {
 	t          *Tokenizer
 	scan       scanner
 	model      wordEncoder
-	normalized unitext.Scratch
-	words      [2][]string
+	appendWord func(ids []int32, word string) []int32
+	// general belongs to the general path, and normalized to anything else.
+	general, normalized rewriter
+	words               [2][]passage
+	start               *byte
+
+	tokens   []token
+	located  [2][]located
+	encoding Encoding
 }
 
 // NewEncoder returns an encoder for one goroutine at a time. It gets faster as
 // its cache fills, so keep it for as long as there is text.
 func (t *Tokenizer) NewEncoder() *Encoder {
 	e := &Encoder{t: t, model: t.model.newWorker()}
-	if e.scan = e.appendGeneral; t.newScanner != nil {
+	if t.newScanner != nil {
+		e.appendWord = e.model.appendWord
 		e.scan = t.newScanner(e)
+		return e
 	}
+	cache := newWordCache(func(ids []int32, word string, _ int) []int32 { return e.model.appendWord(ids, word) })
+	e.scan, e.appendWord = e.appendGeneral, cache.appendWord
 	return e
 }
 
 // Append appends the ids of text, and reports whether MaxLength cut any off.
 // Like append, it may write anywhere in the spare capacity of ids.
 func (e *Encoder) Append(ids []int32, text string, settings Settings) (_ []int32, truncated bool) {
-	var around template
+	var before, after []int32
 	if settings.AddSpecialTokens {
-		around = e.t.template
+		before, after = e.t.template.before, e.t.template.after
 	}
 	limit := math.MaxInt
+	e.start = unsafe.StringData(text)
 	if settings.MaxLength > 0 {
-		limit = len(ids) + max(min(settings.MaxLength, math.MaxInt32)-len(around.after), len(around.before))
+		limit = len(ids) + max(min(settings.MaxLength, math.MaxInt32)-len(after), len(before))
 	}
-	ids = e.t.rawAdded.split(append(ids, around.before...), text, limit, e.scan)
+	ids = e.t.rawAdded.split(append(ids, before...), text, limit, e.scan)
 	if truncated = len(ids) > limit; truncated {
 		ids = ids[:limit]
 	}
-	return append(ids, around.after...), truncated
+	return append(ids, after...), truncated
 }
+
+// startsText says whether part, a slice of the text in hand, is its start.
+func (e *Encoder) startsText(part string) bool { return unsafe.StringData(part) == e.start }
 
 // appendGeneral is the scanner that serves any pipeline.
 func (e *Encoder) appendGeneral(ids []int32, text string, limit int) []int32 {
-	text = e.normalized.Apply(e.t.normalizers, text)
-	return e.t.normalizedAdded.split(ids, text, limit, e.appendNormalized)
-}
-
-func (e *Encoder) appendNormalized(ids []int32, text string, limit int) []int32 {
-	for _, word := range e.preTokenize(text) {
-		if ids = e.model.appendWord(ids, word); len(ids) > limit {
-			break
-		}
+	e.general.reset()
+	p := passage{text: text}
+	if e.t.looksAtOrigins && e.startsText(text) {
+		p = e.general.track(text)
 	}
+	e.t.normalizedAdded.cut(e.general.run(p, e.t.normalizers...), func(_ passage, id int32) { ids = append(ids, id) }, func(p passage) {
+		for _, word := range e.preTokenize(p) {
+			if len(ids) > limit {
+				break
+			}
+			ids = e.appendWord(ids, word.text)
+		}
+	})
 	return ids
 }
 
 // preTokenize returns the words of normalized text. They last until the next call.
-func (e *Encoder) preTokenize(text string) []string {
-	words, spare := append(e.words[0][:0], text), e.words[1]
+func (e *Encoder) preTokenize(p passage) []passage {
+	words, spare := append(e.words[0][:0], p), e.words[1]
 	for _, split := range e.t.preTokenizers {
 		spare = slices.Grow(spare[:0], len(words))
 		for _, word := range words {
-			spare = split(spare, word)
+			spare = split(&e.general, spare, word)
 		}
 		words, spare = spare, words
 	}
-	e.words = [2][]string{words, spare}
+	e.words = [2][]passage{words, spare}
 	return words
 }
+
+// Err reports a regular expression that gave up on a text. From then on the encoder's results are wrong.
+func (e *Encoder) Err() error { return cmp.Or(e.general.err, e.normalized.err) }

@@ -105,7 +105,7 @@ func (l loader) readBert(path string, options Options) (*spec, error) {
 		},
 		PostProcessor: &postProcessorSpec{
 			Type: "BertProcessing",
-			Cls:  namedID{[]int32{ids[config.Cls.Content]}}, Sep: namedID{[]int32{ids[config.Sep.Content]}},
+			Cls:  namedID{config.Cls.Content, ids[config.Cls.Content]}, Sep: namedID{config.Sep.Content, ids[config.Sep.Content]},
 		},
 	}
 	for _, id := range slices.Sorted(maps.Keys(config.Added)) {
