@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"lodepipe/columnar"
+	"lodepipe/columnar/storage"
 	"lodepipe/internal/workers"
 	"lodepipe/stages"
 )
@@ -29,7 +32,10 @@ type phase struct {
 	union       []*spill
 	head        *step
 
-	key    string
+	key string
+	// cut hashes how the rows were dealt to tasks, here and upstream. A cut by cost follows the
+	// sizes of stored blocks, so it may move when a lost task upstream is run again.
+	cut    string
 	stages []string
 	tables []*table
 	after  []*phase
@@ -100,6 +106,9 @@ func (r *run) runPhases(ctx context.Context) error {
 		if changed := r.checkUnchanged(ctx, p.source); changed != nil {
 			return changed
 		}
+		if errors.Is(err, columnar.ErrDrift) {
+			return cmp.Or(storage.Put(ctx, r.Store, r.driftMark(), nil, storage.Scratch), err)
+		}
 		if err != nil {
 			return err
 		}
@@ -112,8 +121,11 @@ func (r *run) runPhases(ctx context.Context) error {
 // runPhase runs the tasks, and stages the outputs that they encode.
 func (r *run) runPhase(ctx context.Context, p *phase, shares []share, meter *meter) error {
 	p.manifests = make([]*manifest, len(shares))
-	for range shares {
-		p.done = append(p.done, make(chan struct{}))
+	for _, share := range shares {
+		p.done, p.cut = append(p.done, make(chan struct{})), digest(p.cut, share.rows)
+	}
+	for _, earlier := range p.after {
+		p.cut = digest(p.cut, earlier.cut)
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return r.runTasks(ctx, p, shares, meter) })
@@ -198,11 +210,18 @@ func (r *run) dropStaleWork(ctx context.Context) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
+	// Work from after a drift looks stale to a plan from a sample, so that plan must not begin.
+	if r.plan.Sampled() && slices.ContainsFunc(entries, func(e storage.Entry) bool { return e.Path == r.driftMark() }) {
+		return columnar.ErrDrift
+	}
 	for _, entry := range entries {
 		key := filepath.Base(filepath.Dir(entry.Path))
-		if err == nil && !slices.ContainsFunc(r.phases, func(p *phase) bool { return p.key == key }) {
+		if err == nil && entry.Path != r.driftMark() && !slices.ContainsFunc(r.phases, func(p *phase) bool { return p.key == key }) {
 			err = r.Store.Delete(ctx, entry.Path)
 		}
 	}
 	return err
 }
+
+// driftMark is a file which says that a sampled schema has proved wrong for this job.
+func (r *run) driftMark() string { return filepath.Join(r.work, "drifted") }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"iter"
 	"path/filepath"
-
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -50,7 +49,7 @@ func (e *stageError) Unwrap() error { return e.err }
 
 // runTask returns the task's manifest, running it unless an earlier run did.
 func (r *run) runTask(ctx context.Context, p *phase, index int, share share, meter *meter) (m *manifest, resumed bool, err error) {
-	prefix := filepath.Join(r.work, p.key, strconv.Itoa(index))
+	prefix := filepath.Join(r.work, p.key, p.cut[:16]+"-"+strconv.Itoa(index))
 	if m, err = loadManifest(ctx, r.Store, prefix); m != nil || err != nil {
 		return m, true, err
 	}
