@@ -37,6 +37,32 @@ func (p *planning) checkOverlaps() {
 	}
 }
 
+// CheckWorkDir refuses a work folder whose files would land in an output, or be read as input. The error is Problems.
+func (s *Spec) CheckWorkDir(plan *Plan, folder string) error {
+	paths := realPaths{}
+	var found findings
+	for i, stage := range plan.Stages {
+		check := func(path string, skipsHidden bool) {
+			relative, inside := below(paths.resolve(path), paths.resolve(folder))
+			if hidden := relative != "." && strings.Contains("/"+relative, "/."); inside && (!hidden || !skipsHidden) {
+				found.addf(s.entries[i].line, "%s: the work folder %q lies in %q; choose another with --work-dir", stage.Name, folder, path)
+			}
+		}
+		for _, sink := range stage.Sinks {
+			check(sink.Path, false)
+		}
+		for _, source := range stage.Sources {
+			for _, pattern := range source.Patterns {
+				check(pattern, true)
+			}
+		}
+	}
+	if len(found) > 0 {
+		return s.report(found)
+	}
+	return nil
+}
+
 // realPaths resolves symbolic links, also in paths that do not exist yet.
 type realPaths map[string]string
 

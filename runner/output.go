@@ -84,6 +84,9 @@ func (o *output) recordPath() string {
 
 // claim locks the output for this run, and refuses before any work what could not be published.
 func (o *output) claim(ctx context.Context) (release func(), err error) {
+	if storage.IsMountPoint(o.path) {
+		return nil, fmt.Errorf("%s: %s is a mount point, such as a container's volume, which cannot be replaced in one step; mount the folder above the output, or write to a path inside this one", o.stage, o.Path)
+	}
 	unlock, err := o.store.Lock(ctx, o.beside("-lock"))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %s: %w", o.stage, o.Path, err)
@@ -93,7 +96,11 @@ func (o *output) claim(ctx context.Context) (release func(), err error) {
 		_ = o.store.Delete(context.WithoutCancel(ctx), o.staging)
 		unlock()
 	}
-	if _, err = o.inspect(ctx); err == nil {
+	previous, err := o.inspect(ctx)
+	if err == nil {
+		err = o.checkPartitionKeys(previous)
+	}
+	if err == nil {
 		err = o.store.Delete(ctx, o.staging)
 	}
 	if err != nil {

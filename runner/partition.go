@@ -82,6 +82,21 @@ func escapePartition(text string) string {
 	return strings.ReplaceAll(url.QueryEscape(text), "+", "%20")
 }
 
+// checkPartitionKeys refuses previous partitions by other columns, which this run can neither replace nor keep.
+func (o *output) checkPartitionKeys(previous []outputFile) error {
+	named := func(folder, key string) bool { return strings.HasPrefix(folder, escapePartition(key)+"=") }
+	for _, file := range previous {
+		if folder := path.Dir(file.Name); !o.DropPartitions && folder != "." && !slices.EqualFunc(strings.Split(folder, "/"), o.PartitionBy, named) {
+			return o.otherLayout(file)
+		}
+	}
+	return nil
+}
+
+func (o *output) otherLayout(file outputFile) error {
+	return fmt.Errorf("%s holds %s, from a job with another `partition_by` or format; choose another path, or set `drop_partitions: true`", o.Path, file.Name)
+}
+
 // keepPartitions stages, unchanged, the previous files of the partitions that this run has no rows for.
 func (o *output) keepPartitions(ctx context.Context, previous []outputFile) error {
 	produced := map[string]bool{".": true}
@@ -92,11 +107,12 @@ func (o *output) keepPartitions(ctx context.Context, previous []outputFile) erro
 	if o.DropPartitions || len(kept) == 0 {
 		return nil
 	}
+	if err := o.checkPartitionKeys(kept); err != nil {
+		return err
+	}
 	for _, file := range kept {
-		folders := strings.Split(path.Dir(file.Name), "/")
-		sameKeys := slices.EqualFunc(folders, o.PartitionBy, func(folder, key string) bool { return strings.HasPrefix(folder, escapePartition(key)+"=") })
-		if !sameKeys || !strings.HasSuffix(file.Name, o.Extension) {
-			return fmt.Errorf("%s holds %s, from a job with another `partition_by` or format; choose another path, or set `drop_partitions: true`", o.Path, file.Name)
+		if !strings.HasSuffix(file.Name, o.Extension) {
+			return o.otherLayout(file)
 		}
 		if err := o.store.Copy(ctx, filepath.Join(o.path, file.Name), filepath.Join(o.staging, file.Name)); err != nil {
 			return err

@@ -37,6 +37,10 @@ func TestEarlierPartitionsStay(t *testing.T) {
 
 	mustFail(t, strings.Replace(partitionJob, "by: day", "by: text", 1), "drop_partitions: true")
 	mustFail(t, strings.Replace(partitionJob, ", partition_by: day", "", 1), "drop_partitions: true")
+	if work, _ := filepath.Glob(".lodepipe/*"); len(work) > 0 {
+		t.Errorf("the refusals came after the work in %v", work)
+	}
+	mustFail(t, strings.Replace(partitionJob, "by: day", "by: day, format: csv", 1), "drop_partitions: true")
 	mustRun(t, strings.Replace(partitionJob, "by: day", "by: day, drop_partitions: true", 1))
 	wantTexts(t, "out", "f g")
 }

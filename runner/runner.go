@@ -59,6 +59,9 @@ func Run(ctx context.Context, spec *jobs.Spec, settings Settings) (*Summary, err
 	env := stages.Env{Store: settings.Store, Pool: workers.New(settings.Workers), Log: settings.Log}
 	for {
 		plan, err := spec.Plan(ctx, env)
+		if err == nil {
+			err = spec.CheckWorkDir(plan, cmp.Or(settings.WorkDir, defaultWorkDir))
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -270,10 +270,15 @@ func syncFolder(path string) error {
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
-// RealPath makes a path absolute and resolves its symbolic links, as far as it exists.
+// RealPath makes a path absolute and resolves its symbolic links, also those whose target does not exist yet.
 func RealPath(path string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)
 	if parent, name := filepath.Split(strings.TrimRight(filepath.ToSlash(path), "/")); errors.Is(err, fs.ErrNotExist) && name != "" {
+		if target, err := os.Readlink(parent + name); err == nil && filepath.IsAbs(target) {
+			return RealPath(target)
+		} else if err == nil {
+			return RealPath(parent + target)
+		}
 		resolved, err = RealPath(cmp.Or(parent, "."))
 		return filepath.Join(resolved, name), err
 	}

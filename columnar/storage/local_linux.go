@@ -2,6 +2,7 @@ package storage
 
 import (
 	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,4 +14,15 @@ func exchange(a, b string) error {
 // startWriteback lets the disk work while the rest of the file is copied.
 func startWriteback(file *os.File) {
 	_ = unix.SyncFileRange(int(file.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE)
+}
+
+// IsMountPoint reports whether path is the root of a mount, which no rename can replace.
+func IsMountPoint(path string) bool {
+	var info, parent unix.Statx_t
+	if unix.Statx(unix.AT_FDCWD, path, 0, 0, &info) != nil || unix.Statx(unix.AT_FDCWD, filepath.Dir(path), 0, 0, &parent) != nil {
+		return false
+	}
+	// Before Linux 5.8 only a folder's device tells.
+	moved := info.Dev_major != parent.Dev_major || info.Dev_minor != parent.Dev_minor
+	return info.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 || moved && info.Mode&unix.S_IFMT == unix.S_IFDIR
 }

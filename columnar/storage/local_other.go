@@ -10,3 +10,6 @@ import (
 func exchange(_, _ string) error { return errors.ErrUnsupported }
 
 func startWriteback(*os.File) {}
+
+// IsMountPoint can tell only on Linux.
+func IsMountPoint(string) bool { return false }

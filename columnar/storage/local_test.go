@@ -47,7 +47,10 @@ func TestRealPathResolvesLinksAboveWhatDoesNotExist(t *testing.T) {
 	t.Chdir(root)
 	must(t, os.MkdirAll("a/b", 0o777))
 	must(t, os.Symlink("a/b", "link"))
-	for path, want := range map[string]string{"link/new/file": "a/b/new/file", "link/../new/": "a/new", "new": "new"} {
+	must(t, os.Symlink("../later", "a/b/dangling"))
+	for path, want := range map[string]string{
+		"link/new/file": "a/b/new/file", "link/../new/": "a/new", "new": "new", "link/dangling": "a/later", "link/dangling/x/": "a/later/x",
+	} {
 		if got, err := RealPath(path); err != nil || got != filepath.Join(root, want) {
 			t.Errorf("RealPath(%s) = %s, %v", path, got, err)
 		}
