@@ -26,7 +26,9 @@ func (o *Options) files(ctx context.Context, p *stages.Planner) []storage.Entry 
 	for _, pattern := range o.Path {
 		entries, err := o.match(ctx, p.Store, pattern)
 		if err == nil {
-			entries = o.withoutCompanions(p, entries)
+			entries, err = o.withoutCompanions(ctx, p, entries)
+		}
+		if err == nil {
 			err = o.checkFormats(pattern, entries)
 		}
 		if err != nil {
@@ -117,24 +119,31 @@ var (
 )
 
 // withoutCompanions leaves out the files that describe the data beside them.
-func (o *Options) withoutCompanions(p *stages.Planner, entries []storage.Entry) []storage.Entry {
+func (o *Options) withoutCompanions(ctx context.Context, p *stages.Planner, entries []storage.Entry) ([]storage.Entry, error) {
+	if o.Format == "text" {
+		return entries, nil
+	}
+	stale, err := staleShards(ctx, p.Store, entries)
+	if err != nil {
+		return nil, err
+	}
 	dataset := slices.ContainsFunc(entries, func(e storage.Entry) bool { return filepath.Ext(e.Path) == ".arrow" })
 	var data []storage.Entry
 	var skipped []string
 	for _, entry := range entries {
-		if name := filepath.Base(entry.Path); paperwork.MatchString(name) || dataset && datasetRecords.MatchString(name) {
+		if name := filepath.Base(entry.Path); paperwork.MatchString(name) || stale[entry.Path] || dataset && datasetRecords.MatchString(name) {
 			skipped = append(skipped, name)
 		} else {
 			data = append(data, entry)
 		}
 	}
-	if o.Format == "text" || len(data) == 0 || len(skipped) == 0 {
-		return entries
+	if len(data) == 0 || len(skipped) == 0 {
+		return entries, nil
 	}
 	slices.Sort(skipped)
 	skipped = slices.Compact(skipped)
 	p.Notef("passed over as not data: %s", strings.Join(append(skipped[:min(len(skipped), 5)], "...")[:min(len(skipped), 6)], ", "))
-	return data
+	return data, nil
 }
 
 // checkFormats refuses a stray file, which would otherwise add rows and columns unnoticed.

@@ -54,6 +54,10 @@ func (s scanner) scan(ctx context.Context, pool *workers.Pool, columns []string,
 				batch = p.complete(batch, needed)
 			}
 			batch, err := columnar.Conform(batch, wanted)
+			if err == nil {
+				// A trial stops the scan at any batch, and must have had the bad rows before it.
+				err = rejected.flush()
+			}
 			if err != nil {
 				return err
 			}
