@@ -45,3 +45,11 @@ func WordCount(text string) int {
 
 // Trim is text.strip().
 func Trim(text string) string { return strings.TrimFunc(text, loadSpaces().Get) }
+
+// IsBlank is `not text.strip()`.
+func IsBlank(text string) bool {
+	if text != "" && text[0] > ' ' && text[0] < utf8.RuneSelf {
+		return false
+	}
+	return strings.TrimLeftFunc(text, loadSpaces().Get) == ""
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"lodepipe/columnar"
+	"lodepipe/internal/unitext"
 	"lodepipe/stages"
 	"lodepipe/stages/keyed"
 	"lodepipe/stages/ordering"
@@ -54,7 +55,7 @@ func present(column arrow.Array) []bool {
 	case *array.Null:
 		return marks
 	case *array.String:
-		holds = func(row int) bool { return strings.TrimSpace(column.Value(row)) != "" }
+		holds = func(row int) bool { return !unitext.IsBlank(column.Value(row)) }
 	case *array.Float32:
 		holds = func(row int) bool { return !math.IsNaN(float64(column.Value(row))) }
 	case *array.Float64:

@@ -74,3 +74,8 @@ func TestClashingNamesAndTypesAreRefused(t *testing.T) {
 	texts := stagetest.Table(t, `[{"k": "1"}]`, stagetest.Field("k", arrow.BinaryTypes.String))
 	stagetest.Refuses(t, joining(texts, table(1.5), ""), "cannot be compared")
 }
+
+func TestBlankKeysAreThoseThatPythonStrips(t *testing.T) {
+	keys := stagetest.Table(t, `[{"k": "\u001c"}, {"k": "\u00a0 "}, {"k": "\u001ca"}]`, stagetest.Field("k", arrow.BinaryTypes.String))
+	stagetest.Want(t, stagetest.Run(t, joining(keys, keys, "")).Outputs[""], "k", `["\x1ca"]`)
+}

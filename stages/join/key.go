@@ -4,13 +4,13 @@ import (
 	"encoding/binary"
 	"math"
 	"strconv"
-	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/zeebo/xxh3"
 
 	"lodepipe/columnar"
+	"lodepipe/internal/unitext"
 	"lodepipe/stages"
 	"lodepipe/stages/keyed"
 )
@@ -105,7 +105,7 @@ func (p part) speller(column arrow.Array) (columnar.KeyFunc, error) {
 	switch column := column.(type) {
 	case *array.String:
 		return func(dst []byte, row int) []byte {
-			if strings.TrimSpace(column.Value(row)) == "" {
+			if unitext.IsBlank(column.Value(row)) {
 				return dst
 			}
 			return append(dst, column.Value(row)...)

@@ -2,7 +2,8 @@
 // hash of a key, walks runs of equal keys, and sends its findings back to the
 // rows' positions.
 //
-// Keys are compared by their 128-bit XXH3 hash, as in package repeats.
+// Keys are compared by their 128-bit XXH3 hash. Among a billion distinct keys
+// the chance of any collision is about 1e-21.
 package keyed
 
 import (
@@ -33,15 +34,35 @@ func Words(names ...string) []arrow.Field {
 	return fields
 }
 
-// Hash returns the High and Low columns of the given key. Null is a value like any other.
+// Hasher hashes the given columns of a row. Null is a value like any other.
+func Hasher(batch arrow.Record, columns []string) func(row int) Key {
+	key := func(hash xxh3.Uint128) Key { return Key{int64(hash.Hi), int64(hash.Lo)} }
+	if len(columns) == 1 {
+		// One text is hashed where it lies.
+		if texts, ok := columnar.Column(batch, columns[0]).(*array.String); ok {
+			return func(row int) Key {
+				if texts.IsNull(row) {
+					return Key{}
+				}
+				return key(xxh3.HashString128(texts.Value(row)))
+			}
+		}
+	}
+	spell := columnar.RowKey(batch, columnar.Ascending(columns...))
+	var scratch []byte
+	return func(row int) Key {
+		scratch = spell(scratch[:0], row)
+		return key(xxh3.Hash128(scratch))
+	}
+}
+
+// Hash returns the High and Low columns of the given key.
 func Hash(batch arrow.Record, columns []string) []arrow.Array {
 	highs, lows := make([]int64, batch.NumRows()), make([]int64, batch.NumRows())
-	key := columnar.RowKey(batch, columnar.Ascending(columns...))
-	var scratch []byte
+	hash := Hasher(batch, columns)
 	for row := range highs {
-		scratch = key(scratch[:0], row)
-		hash := xxh3.Hash128(scratch)
-		highs[row], lows[row] = int64(hash.Hi), int64(hash.Lo)
+		key := hash(row)
+		highs[row], lows[row] = key.High, key.Low
 	}
 	return []arrow.Array{columnar.Numbers(highs), columnar.Numbers(lows)}
 }

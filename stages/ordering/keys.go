@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"lodepipe/columnar"
+	"lodepipe/internal/unitext"
 	"lodepipe/stages"
 )
 
@@ -75,7 +76,7 @@ func sortKey(column arrow.Array, r reading, descending bool) ([]arrow.Array, err
 
 // key returns a cell's word and appends its tail. The survey has shown that r can read the cell.
 func (r reading) key(text string, tails []byte) (word int64, _ []byte, present bool) {
-	if strings.TrimSpace(text) == "" {
+	if unitext.IsBlank(text) {
 		return 0, tails, false
 	}
 	switch r.kind {
@@ -127,7 +128,7 @@ func floats(batch stages.Batch, name string, r reading) (arrow.Array, error) {
 	builder.Reserve(column.Len())
 	for row := range column.Len() {
 		text := column.ValueStr(row)
-		if column.IsNull(row) || strings.TrimSpace(text) == "" {
+		if column.IsNull(row) || unitext.IsBlank(text) {
 			builder.AppendNull()
 			continue
 		}

@@ -13,6 +13,7 @@ import (
 
 	"lodepipe/columnar"
 	"lodepipe/internal/cell"
+	"lodepipe/internal/unitext"
 	"lodepipe/stages"
 	"lodepipe/stages/keyed"
 )
@@ -60,7 +61,7 @@ type evidence struct {
 func (e *evidence) weigh(readings []reading, column *array.String) {
 	for row := 0; row < column.Len() && e.failed&1 == 0; row++ {
 		text := column.Value(row)
-		if column.IsNull(row) || strings.TrimSpace(text) == "" {
+		if column.IsNull(row) || unitext.IsBlank(text) {
 			continue
 		}
 		err := readings[0].try(text)

@@ -1,33 +1,29 @@
 // Package repeats plans the search for rows whose key an earlier row has: the
 // core of exact deduplication, and of checking that ids are unique.
-//
-// Keys are compared by their 128-bit XXH3 hash. Among a billion distinct keys
-// the chance of any collision is about 1e-21.
+// Keys are compared by their hash, as in package keyed.
 package repeats
 
 import (
 	"context"
 	"fmt"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
-	"github.com/zeebo/xxh3"
 
 	"lodepipe/columnar"
+	"lodepipe/internal/unitext"
 	"lodepipe/stages"
+	"lodepipe/stages/keyed"
 )
 
 // The columns of the table that Find returns.
 const (
-	At      = "at"       // the position of the row that repeats
+	At      = keyed.At   // the position of the row that repeats
 	First   = "first"    // the position of the first row with that key
 	FirstID = "first_id" // that row's id, if the search has one
 )
 
-const high, low, id = "high", "low", "id"
+const high, low, id = keyed.High, keyed.Low, "id"
 
 // Search describes what counts as a repeat.
 type Search struct {
@@ -42,13 +38,11 @@ type Search struct {
 
 // Find plans the search.
 func Find(p *stages.Planner, s Search) *stages.Table {
-	word := arrow.PrimitiveTypes.Int64
-	keyFields := []arrow.Field{{Name: high, Type: word}, {Name: At, Type: word}}
-	foundFields := []arrow.Field{{Name: At, Type: word}, {Name: First, Type: word}}
+	keyFields, foundFields := keyed.Words(high, At), keyed.Words(At, First)
 	order, reads, idColumn := []string{high}, []string{s.Column}, id
 	// An int64 is its own key, and then need not travel again as the id.
 	if key, _ := columnar.FindField(s.Table.Schema, s.Column); key.Type == nil || key.Type.ID() != arrow.INT64 {
-		keyFields, order = append(keyFields, arrow.Field{Name: low, Type: word}), append(order, low)
+		keyFields, order = append(keyFields, keyed.Words(low)...), append(order, low)
 	} else if s.ID == s.Column {
 		idColumn = high
 	}
@@ -85,16 +79,19 @@ func (s Search) keys(batch stages.Batch, schema *arrow.Schema) (arrow.Record, er
 	column := columnar.Column(batch, s.Column)
 	n, nulls := column.Len(), column.NullN()
 	highs, lows, positions, rows := make([]int64, 0, n), make([]int64, 0, n), make([]int64, 0, n), make([]int32, 0, n)
-	hash := hasher(batch, s.Column)
+	hash := keyed.Hasher(batch, []string{s.Column})
+	if numbers, ok := column.(*array.Int64); ok {
+		hash = func(row int) keyed.Key { return keyed.Key{High: numbers.Value(row)} }
+	}
 	texts, _ := column.(*array.String)
 	for row := range n {
 		if nulls == n || nulls > 0 && column.IsNull(row) {
 			if s.Null != nil {
 				return nil, &stages.RowError{At: batch.Start + stages.Position(row), Err: s.Null}
 			}
-		} else if texts == nil || s.Null != nil || !isBlank(texts.Value(row)) {
+		} else if texts == nil || s.Null != nil || !unitext.IsBlank(texts.Value(row)) {
 			key := hash(row)
-			highs, lows = append(highs, int64(key.Hi)), append(lows, int64(key.Lo))
+			highs, lows = append(highs, key.High), append(lows, key.Low)
 			positions, rows = append(positions, int64(batch.Start)+int64(row)), append(rows, int32(row))
 		}
 	}
@@ -106,29 +103,6 @@ func (s Search) keys(batch stages.Batch, schema *arrow.Schema) (arrow.Record, er
 		columns = append(columns, columnar.TakeColumn(columnar.Column(batch, s.ID), rows))
 	}
 	return array.NewRecord(schema, columns, int64(len(rows))), nil
-}
-
-func hasher(batch arrow.Record, name string) func(row int) xxh3.Uint128 {
-	switch column := columnar.Column(batch, name).(type) {
-	case *array.String:
-		return func(row int) xxh3.Uint128 { return xxh3.HashString128(column.Value(row)) }
-	case *array.Int64:
-		return func(row int) xxh3.Uint128 { return xxh3.Uint128{Hi: uint64(column.Value(row))} }
-	}
-	key := columnar.RowKey(batch, columnar.Ascending(name))
-	var scratch []byte
-	return func(row int) xxh3.Uint128 {
-		scratch = key(scratch[:0], row)
-		return xxh3.Hash128(scratch)
-	}
-}
-
-// isBlank is Python's `not text.strip()`, which also strips the separators U+001C to U+001F.
-func isBlank(text string) bool {
-	if text != "" && text[0] > ' ' && text[0] < utf8.RuneSelf {
-		return false
-	}
-	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsSpace(r) && (r < 0x1c || r > 0x1f) })
 }
 
 // scanner walks keys in order. Equal keys arrive in row order.
