@@ -2,7 +2,10 @@
 package frozen
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -15,12 +18,16 @@ func Path(name string) string {
 	return filepath.Join(filepath.Dir(source), "..", "..", "oracles", "frozen", filepath.FromSlash(name))
 }
 
-// JSON decodes a frozen file.
+// JSON decodes a frozen file, which is gzipped if its name ends in .gz.
 func JSON(t testing.TB, name string, into any) {
 	t.Helper()
 	data, err := os.ReadFile(Path(name))
+	var text io.Reader = bytes.NewReader(data)
+	if err == nil && filepath.Ext(name) == ".gz" {
+		text, err = gzip.NewReader(text)
+	}
 	if err == nil {
-		err = json.Unmarshal(data, into)
+		err = json.NewDecoder(text).Decode(into)
 	}
 	if err != nil {
 		t.Fatalf("%s: %v", name, err)
