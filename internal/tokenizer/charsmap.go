@@ -13,6 +13,8 @@ type charsMap struct {
 	units []dartsUnit
 	// replacements each end with a NUL.
 	replacements string
+	// keepsCuts says that a space is no key, and that no key of several characters holds a blank or may end as one.
+	keepsCuts bool
 }
 
 type dartsUnit uint32
@@ -28,7 +30,7 @@ var errCharsMap = errors.New("its precompiled_charsmap is damaged; get the file 
 // It checks every node that a lookup can reach, so lookups cannot fail.
 func newCharsMap(blob []byte) (*charsMap, error) {
 	if len(blob) == 0 {
-		return new(charsMap), nil
+		return &charsMap{keepsCuts: true}, nil
 	}
 	if len(blob) < 4 {
 		return nil, errCharsMap
@@ -37,7 +39,7 @@ func newCharsMap(blob []byte) (*charsMap, error) {
 	if size == 0 || size%1024 != 0 || size > len(blob) || !utf8.Valid(blob[size:]) {
 		return nil, errCharsMap
 	}
-	m := &charsMap{make([]dartsUnit, size/4), string(blob[size:]) + "\x00"}
+	m := &charsMap{make([]dartsUnit, size/4), string(blob[size:]) + "\x00", true}
 	for i := range m.units {
 		m.units[i] = dartsUnit(binary.LittleEndian.Uint32(blob[4*i:]))
 	}
@@ -47,31 +49,52 @@ func newCharsMap(blob []byte) (*charsMap, error) {
 	return m, nil
 }
 
+// sound visits every node. On the way it finds out keepsCuts.
 func (m *charsMap) sound() bool {
-	seen := make([]bool, len(m.units))
-	for todo := []uint32{0}; len(todo) > 0; {
-		node := todo[len(todo)-1]
+	// Keys share their ends, so a node is visited once for each way of reaching it.
+	type visit struct {
+		node         uint32
+		chars, blank uint8
+	}
+	seen := make([]uint8, len(m.units))
+	for todo := []visit{{}}; len(todo) > 0; {
+		v := todo[len(todo)-1]
 		todo = todo[:len(todo)-1]
-		base := node ^ m.units[node].offset()
+		base := v.node ^ m.units[v.node].offset()
 		if int(base) >= len(m.units) {
 			return false
 		}
-		if m.units[node].hasLeaf() {
+		if m.units[v.node].hasLeaf() {
 			if at := m.units[base].value(); at >= len(m.replacements) || !utf8.RuneStart(m.replacements[at]) {
 				return false
 			}
+			m.keepsCuts = m.keepsCuts && (v.chars < 2 || v.blank == 0 && endsSolid(m.replacement(base)))
 		}
-		if seen[base] {
+		way := uint8(1) << (2*v.chars + v.blank)
+		if seen[base]&way != 0 {
 			continue
 		}
-		seen[base] = true
+		seen[base] |= way
 		for label := uint32(1); label < 256; label++ {
-			if m.units[base^label].label() == label {
-				todo = append(todo, base^label)
+			if next := (visit{base ^ label, v.chars, v.blank}); m.units[next.node].label() == label {
+				if utf8.RuneStart(byte(label)) {
+					next.chars = min(v.chars+1, 2)
+				}
+				if isBlank(byte(label)) {
+					next.blank = 1
+				}
+				todo = append(todo, next)
 			}
 		}
 	}
+	_, mapsSpace := m.shortest(" ")
+	m.keepsCuts = m.keepsCuts && !mapsSpace
 	return true
+}
+
+func (m *charsMap) replacement(leaf uint32) string {
+	rest := m.replacements[m.units[leaf].value():]
+	return rest[:strings.IndexByte(rest, 0)]
 }
 
 // shortest is the lookup of `tokenizers`, which replaces a whole grapheme by
@@ -104,6 +127,5 @@ func (m *charsMap) match(text string, first bool) (replacement string, size int)
 	if size == 0 {
 		return "", 0
 	}
-	replacement = m.replacements[m.units[leaf].value():]
-	return replacement[:strings.IndexByte(replacement, 0)], size
+	return m.replacement(leaf), size
 }

@@ -138,7 +138,14 @@ func (e *Encoder) locate(side int, text string) {
 				if piece == "" {
 					piece, _ = e.t.Piece(token.id)
 				}
-				e.located[side] = append(e.located[side], located{token.id, piece, word.origin(token.start, token.end)})
+				origin := word.origin(token.start, token.end)
+				// SentencePiece leaves a token that stands for no text empty.
+				if _, ok := e.t.model.(*sentencePiece); ok && token.start == len(word.text) {
+					origin[0] = origin[1]
+				} else if ok && token.start == token.end {
+					origin[1] = origin[0]
+				}
+				e.located[side] = append(e.located[side], located{token.id, piece, origin})
 			}
 		}
 	}
@@ -149,4 +156,11 @@ func (e *Encoder) locate(side int, text string) {
 }
 
 // Normalize returns text as the normalizers leave it. The result lasts until the next call.
-func (e *Encoder) Normalize(text string) string { return e.normalized.Apply(e.t.normalizers, text) }
+func (e *Encoder) Normalize(text string) string {
+	text = e.normalized.Apply(e.t.normalizers, text)
+	if w, ok := e.model.(*sentencePieceWorker); ok {
+		w.normalizer.normalize(&w.plain, text, true)
+		return w.plain.String()
+	}
+	return text
+}

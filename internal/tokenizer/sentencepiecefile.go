@@ -77,7 +77,7 @@ func (l loader) readSentencePiece(path string) (*spec, error) {
 }
 
 func parseSentencePiece(data []byte, limits Limits) (*sentencePiece, error) {
-	defaults := pieceNormalizer{chars: new(charsMap), dummyPrefix: true, removeExtra: true, space: spaceMark}
+	defaults := pieceNormalizer{chars: &charsMap{keepsCuts: true}, dummyPrefix: true, removeExtra: true, space: spaceMark}
 	f := sentencePieceFile{modelType: unigramType, unknownSurface: " \u2047 ", normalizer: defaults, denormalizer: defaults}
 	complete := false
 	err := eachField(data, func(field protoField) error {

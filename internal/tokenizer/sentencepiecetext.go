@@ -97,7 +97,7 @@ func (n *pieceNormalizer) normalize(out *pieceText, text string, whole bool) {
 	}
 }
 
-// appendDecoded appends the text of ids, which must all be the model's. Control pieces have none.
+// appendDecoded appends the text of ids. Control pieces, and special tokens added past the model's, have none.
 func (m *sentencePiece) appendDecoded(dst []byte, ids []int32) []byte {
 	first, n := len(dst), &m.normalizer
 	dropSpace := n.dummyPrefix || n.removeExtra
@@ -109,6 +109,9 @@ func (m *sentencePiece) appendDecoded(dst []byte, ids []int32) []byte {
 		pending = pending[:0]
 	}
 	for _, id := range ids {
+		if int(id) >= len(m.entries) {
+			continue
+		}
 		entry := &m.entries[id]
 		if entry.Type == Byte {
 			pending = append(pending, m.byteOf[id])
@@ -122,13 +125,8 @@ func (m *sentencePiece) appendDecoded(dst []byte, ids []int32) []byte {
 		}
 		if entry.Type == Unknown {
 			dst = append(dst, m.unknownSurface...)
-		}
-		for more := entry.Type != Unknown && entry.Type != Control; more; {
-			var part string
-			part, piece, more = strings.Cut(piece, spaceMark)
-			if dst = append(dst, part...); more {
-				dst = append(dst, ' ')
-			}
+		} else if entry.Type != Control {
+			dst = appendReplaced(dst, piece, spaceMark, " ")
 		}
 	}
 	if flush(); len(m.denormalizer.chars.units) > 0 {

@@ -90,6 +90,7 @@ func (s *spec) build() (t *Tokenizer, err error) {
 	if err = s.addTokens(t); err != nil {
 		return nil, err
 	}
+	t.newScanner = s.spaceScanner(t)
 	if s.isBert() && withinBertWords(t.normalizedAdded.tokens) {
 		t.newScanner = newBertScanner
 	}
