@@ -143,6 +143,9 @@ func (r realPaths) inputUnder(sink *stages.Sink, sources []*stages.Source) strin
 func (r realPaths) matches(glob string, sink *stages.Sink) bool {
 	base, pattern := doublestar.SplitPattern(filepath.ToSlash(glob))
 	for _, path := range r.aliases(sink.Path) {
+		for _, key := range sink.PartitionBy {
+			path = filepath.Join(path, key+"=0")
+		}
 		if !sink.Single {
 			path = filepath.Join(path, "part-00000"+sink.Extension)
 		}
