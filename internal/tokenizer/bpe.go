@@ -173,7 +173,7 @@ func (w *bpeWorker) wholeWord(word string) int32 {
 	case !w.ignoreMerges:
 		return noID
 	case w.rawBytes:
-		w.piece = appendSpelled(w.piece[:0], word)
+		w.piece = appendInAlphabet(w.piece[:0], word)
 	default:
 		w.piece = append(w.piece[:0], word...)
 	}
@@ -195,12 +195,4 @@ func (w *bpeWorker) character(word string, i int) (id int32, size int) {
 	}
 	w.piece = append(append(append(w.piece[:0], prefix...), word[i:i+size]...), suffix...)
 	return w.id(w.piece), size
-}
-
-// appendSpelled writes bytes in ByteLevel's printable alphabet.
-func appendSpelled(dst []byte, text string) []byte {
-	for i := range len(text) {
-		dst = utf8.AppendRune(dst, byteAlphabet[text[i]])
-	}
-	return dst
 }

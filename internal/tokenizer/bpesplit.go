@@ -4,8 +4,6 @@ import (
 	"math/bits"
 	"strings"
 	"unicode/utf8"
-
-	"lodepipe/internal/unitext"
 )
 
 // splitRules is one of the well-known split patterns, matched without a regex engine.
@@ -35,7 +33,7 @@ var splitPatterns = map[string]struct {
 	regex string
 	rules splitRules
 }{
-	"gpt2":   {`'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`, splitRules{gpt2: true}},
+	"gpt2":   {byteLevelRegex, splitRules{gpt2: true}},
 	"llama3": {contractions + `|` + leader + `\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*` + whitespace, splitRules{digits: 3}},
 	"qwen2":  {contractions + `|` + leader + `\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*` + whitespace, splitRules{digits: 1}},
 	"cl100k": {contractions + `|` + leader + `\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s+\z` + whitespace, splitRules{digits: 3, finalSpace: true}},
@@ -58,10 +56,12 @@ const (
 	smallKind
 )
 
+type charKinds [utf8.MaxRune + 1]charKind
+
 // splitter cuts text by a set of rules.
 type splitter struct {
 	splitRules
-	kinds *unitext.Table[charKind]
+	kinds *charKinds
 }
 
 func (s *splitter) kindAt(text string, i int) (charKind, int) {
@@ -69,13 +69,13 @@ func (s *splitter) kindAt(text string, i int) (charKind, int) {
 		return 0, 0
 	}
 	r, size := utf8.DecodeRuneInString(text[i:])
-	return s.kinds.Get(r), size
+	return s.kinds[r], size
 }
 
 // skip returns the end of the run of a kind from i.
 func (s *splitter) skip(text string, i int, k charKind) int {
 	for j, r := range text[i:] {
-		if s.kinds.Get(r)&k == 0 {
+		if s.kinds[r]&k == 0 {
 			return i + j
 		}
 	}

@@ -2,7 +2,6 @@ package tokenizer
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -138,12 +137,8 @@ func (r *listReader) merges(decoder *jsontext.Decoder, m *merges) error {
 			r.expect('[')
 			*m = append(*m, [2]string{r.text(), r.text()})
 			r.expect(']')
-		} else if line := r.text(); !strings.HasPrefix(line, "#version") {
-			left, right, found := strings.Cut(line, " ")
-			if !found || strings.Contains(right, " ") {
-				r.fail(errors.New("a merge must be two pieces with one space between them"))
-			}
-			*m = append(*m, [2]string{left, right})
+		} else {
+			r.fail(m.addLine(r.text()))
 		}
 	}
 	return r.err

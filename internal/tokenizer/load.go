@@ -13,11 +13,6 @@ import (
 	"unicode/utf8"
 )
 
-// files are the files of a model folder that Load may read: two vocabularies, then their settings.
-var files = []string{"tokenizer.json", "vocab.txt", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"}
-
-const noTokenizer = "has neither a tokenizer.json nor a vocab.txt"
-
 // Options supply what a tokenizer's main file does not say.
 type Options struct {
 	// Lowercase says whether a vocab.txt is uncased. Nil leaves it to tokenizer_config.json.
@@ -38,12 +33,18 @@ type Options struct {
 
 // Load reads a model folder, a tokenizer.json or a vocab.txt.
 func Load(path string, options Options) (*Tokenizer, error) {
-	path, err := mainFile(path)
+	path, err := mainFile(path, options)
 	if err != nil {
 		return nil, err
 	}
 	l, s := loader{sha256.New(), options.Limits.withDefaults()}, new(spec)
 	switch extension := filepath.Ext(path); {
+	case extension == ".tiktoken" && options.Lowercase == nil:
+		s, err = l.readTiktoken(path, options)
+	case filepath.Base(path) == "vocab.json" && options.Lowercase == nil:
+		s, err = l.readVocabAndMerges(path, options)
+	case options.Pattern != "":
+		err = fmt.Errorf("%s says how it splits text; `pattern` is only for a vocab.json or a .tiktoken file", path)
 	case extension == ".txt":
 		s, err = l.readBert(path, options)
 	case extension == ".model" && options.Lowercase == nil:
@@ -74,18 +75,6 @@ func Load(path string, options Options) (*Tokenizer, error) {
 	}
 	t.digest = hex.EncodeToString(l.digest.Sum(nil))
 	return t, nil
-}
-
-func mainFile(path string) (string, error) {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return path, err
-	}
-	for _, name := range files[:2] {
-		if _, err := os.Stat(filepath.Join(path, name)); !errors.Is(err, fs.ErrNotExist) {
-			return filepath.Join(path, name), err
-		}
-	}
-	return "", fmt.Errorf("%s %s", path, noTokenizer)
 }
 
 // loader digests all that it reads.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"lodepipe/internal/hub"
 )
@@ -30,23 +31,50 @@ func Open(ctx context.Context, name, revision string, log func(string), options 
 
 // LoadRepo loads a model's tokenizer, and downloads only the files that takes.
 func LoadRepo(ctx context.Context, repo *hub.Repo, options Options) (*Tokenizer, error) {
-	path, err := repo.Path(ctx, files[0])
-	var settings []string
-	if errors.Is(err, hub.ErrAbsent) {
-		if path, err = repo.Path(ctx, files[1]); errors.Is(err, hub.ErrAbsent) {
-			return nil, fmt.Errorf("%s %s", repo, noTokenizer)
-		}
-		settings = files[2:]
-	} else if options.AsTransformers {
-		settings = files[2:3]
-	}
+	fetch := func(name string) (string, error) { return repo.Path(ctx, name) }
+	path, err := findMain(repo.String(), options, fetch)
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range settings {
-		if _, err := repo.Path(ctx, file); err != nil && !errors.Is(err, hub.ErrAbsent) {
+	settings := []string{"tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"}
+	var companions []string
+	switch name := filepath.Base(path); {
+	case name == "vocab.txt":
+		companions = settings
+	case name == "vocab.json":
+		companions = append(settings, "merges.txt", "config.json")
+	case options.AsTransformers:
+		companions = settings[:1]
+	}
+	for _, name := range companions {
+		if _, err := fetch(name); err != nil && !errors.Is(err, hub.ErrAbsent) {
 			return nil, err
 		}
 	}
 	return Load(path, options)
+}
+
+func mainFile(path string, options Options) (string, error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return path, err
+	}
+	return findMain(path, options, func(name string) (string, error) {
+		_, err := os.Stat(filepath.Join(path, name))
+		return filepath.Join(path, name), err
+	})
+}
+
+// findMain passes over sentencepiece.bpe.model, since the models that ship it renumber its pieces.
+func findMain(model string, options Options, fetch func(name string) (string, error)) (string, error) {
+	names := []string{"tokenizer.json", "vocab.txt"}
+	// The other files do not say which special tokens `transformers` would add.
+	if !options.AsTransformers {
+		names = append(names, "vocab.json", "spiece.model", "tokenizer.model")
+	}
+	for _, name := range names {
+		if path, err := fetch(name); !errors.Is(err, hub.ErrAbsent) {
+			return path, err
+		}
+	}
+	return "", fmt.Errorf("%s has no tokenizer file (looked for %s)", model, strings.Join(names, ", "))
 }

@@ -94,6 +94,9 @@ func (s *spec) build() (t *Tokenizer, err error) {
 	if s.isBert() && withinBertWords(t.normalizedAdded.tokens) {
 		t.newScanner = newBertScanner
 	}
+	if rules, ok := s.PreTokenizer.wellKnownSplit(); ok {
+		t.newScanner = rules.newScanner
+	}
 	return t, nil
 }
 

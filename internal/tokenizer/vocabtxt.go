@@ -43,21 +43,39 @@ func (l loader) overrideNormalizer(folder string, s *spec) error {
 	return nil
 }
 
-// bertConfig is what tokenizer_config.json and special_tokens_map.json say about a vocab.txt.
-type bertConfig struct {
+// folderConfig is what tokenizer_config.json and special_tokens_map.json say about a bare vocabulary.
+type folderConfig struct {
 	bertSettings
 	Unk        configToken          `json:"unk_token"`
 	Cls        configToken          `json:"cls_token"`
 	Sep        configToken          `json:"sep_token"`
 	Pad        configToken          `json:"pad_token"`
 	Mask       configToken          `json:"mask_token"`
+	Bos        configToken          `json:"bos_token"`
+	Eos        configToken          `json:"eos_token"`
 	Additional []configToken        `json:"additional_special_tokens"`
 	Added      map[int32]addedToken `json:"added_tokens_decoder"`
+
+	AddPrefixSpace bool `json:"add_prefix_space"`
+	AddBos         bool `json:"add_bos_token"`
+	AddEos         bool `json:"add_eos_token"`
 }
 
-// special lists the special tokens. The first three must be in the vocabulary.
-func (c *bertConfig) special() []configToken {
-	return append([]configToken{c.Unk, c.Cls, c.Sep, c.Pad, c.Mask}, c.Additional...)
+// special lists the special tokens. BERT needs the first three in its vocabulary.
+func (c *folderConfig) special() []configToken {
+	return append([]configToken{c.Unk, c.Cls, c.Sep, c.Pad, c.Mask, c.Bos, c.Eos}, c.Additional...)
+}
+
+func (c *folderConfig) addedTokens() (tokens []addedToken) {
+	for _, id := range slices.Sorted(maps.Keys(c.Added)) {
+		tokens = append(tokens, c.Added[id])
+	}
+	for _, token := range c.special() {
+		if token.Special = true; !slices.ContainsFunc(tokens, func(added addedToken) bool { return added.Content == token.Content }) {
+			tokens = append(tokens, token.addedToken)
+		}
+	}
+	return tokens
 }
 
 // configToken is written as its content alone, or with its flags.
@@ -99,6 +117,7 @@ func (l loader) readBert(path string, options Options) (*spec, error) {
 	s := &spec{
 		Normalizer:   config.normalizer(),
 		PreTokenizer: &preTokenizerSpec{Type: "BertPreTokenizer"},
+		Decoder:      &decoderSpec{Type: "WordPiece", Prefix: "##", Cleanup: true},
 		Model: modelSpec{
 			Vocab: vocabulary{ids: ids}, UnkToken: &config.Unk.Content,
 			ContinuingSubwordPrefix: new("##"), MaxInputCharsPerWord: new(100),
@@ -108,32 +127,30 @@ func (l loader) readBert(path string, options Options) (*spec, error) {
 			Cls:  namedID{config.Cls.Content, ids[config.Cls.Content]}, Sep: namedID{config.Sep.Content, ids[config.Sep.Content]},
 		},
 	}
-	for _, id := range slices.Sorted(maps.Keys(config.Added)) {
-		s.AddedTokens = append(s.AddedTokens, config.Added[id])
-	}
-	for _, token := range special {
-		if !slices.ContainsFunc(s.AddedTokens, func(added addedToken) bool { return added.Content == token.Content }) {
-			s.AddedTokens = append(s.AddedTokens, token.addedToken)
-		}
-	}
+	s.AddedTokens = config.addedTokens()
 	return s, nil
 }
 
-func (l loader) readBertConfig(folder string) (*bertConfig, error) {
-	c := new(bertConfig)
+func (l loader) readBertConfig(folder string) (*folderConfig, error) {
+	c := new(folderConfig)
 	c.Unk.Content, c.Cls.Content, c.Sep.Content, c.Pad.Content, c.Mask.Content = "[UNK]", "[CLS]", "[SEP]", "[PAD]", "[MASK]"
-	if err := l.readOptionalJSON(folder, "tokenizer_config.json", c); err != nil {
+	if err := l.readConfig(folder, c); err != nil {
 		return nil, err
 	}
 	if !slices.Contains(bertClasses, c.class()) {
 		return nil, fmt.Errorf("%s: %w with a vocab.txt; use a tokenizer.json", folder, unsupported("tokenizer_class", c.Class))
 	}
-	if c.Added != nil { // It supersedes the two older files.
-		return c, nil
+	return c, nil
+}
+
+func (l loader) readConfig(folder string, c *folderConfig) error {
+	// added_tokens_decoder supersedes the two older files.
+	if err := l.readOptionalJSON(folder, "tokenizer_config.json", c); err != nil || c.Added != nil {
+		return err
 	}
 	var added map[string]int32
 	if err := errors.Join(l.readOptionalJSON(folder, "special_tokens_map.json", c), l.readOptionalJSON(folder, "added_tokens.json", &added)); err != nil {
-		return nil, err
+		return err
 	}
 	c.Added = make(map[int32]addedToken)
 	special := c.special()
@@ -141,7 +158,7 @@ func (l loader) readBertConfig(folder string) (*bertConfig, error) {
 		isSpecial := slices.ContainsFunc(special, func(token configToken) bool { return token.Content == content })
 		c.Added[id] = addedToken{Content: content, Normalized: !isSpecial}
 	}
-	return c, nil
+	return nil
 }
 
 // hasCapitals looks past bracketed names such as [CLS], which uncased vocabularies have too.
