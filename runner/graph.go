@@ -300,7 +300,11 @@ func (c *compiler) finish() {
 		ordered = append(ordered, p)
 	}
 	for _, p := range c.phases {
-		place(p)
+		if p.source == nil || !p.source.Derived || slices.ContainsFunc(p.tables, (*table).isRead) {
+			place(p)
+		}
 	}
 	c.phases = ordered
 }
+
+func (t *table) isRead() bool { return len(t.steps)+len(t.spills)+len(t.sinks) > 0 }

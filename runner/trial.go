@@ -12,7 +12,9 @@ import (
 func makeTrial(plan *jobs.Plan, settings Settings) {
 	for _, stage := range plan.Stages {
 		for _, source := range stage.Sources {
-			source.Shards = []stages.Shard{source.First(settings.Limit)}
+			if !source.Derived {
+				source.Shards = []stages.Shard{source.First(settings.Limit)}
+			}
 		}
 		for _, sink := range stage.Sinks {
 			sink.Path = filepath.Join(cmp.Or(settings.WorkDir, defaultWorkDir), "trial", stage.Name, filepath.Base(sink.Path))

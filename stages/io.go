@@ -24,6 +24,8 @@ type Source struct {
 	Sampled bool
 	// Cheap says that reading again costs less than keeping a copy.
 	Cheap bool
+	// Derived says that the rows are not the job's data, so a trial run keeps them all, and they are made only if something reads them.
+	Derived bool
 }
 
 // Shard is one task's part of a source.

@@ -55,6 +55,9 @@ func printStage(w io.Writer, stage *jobs.Stage, redact func(string) string) {
 	var rows [][]string
 	add := func(label, text string) { rows = append(rows, []string{label, redact(text)}) }
 	for _, source := range stage.Sources {
+		if source.Derived {
+			continue
+		}
 		var size int64
 		for _, file := range source.Files {
 			size += file.Size

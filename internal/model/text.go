@@ -107,7 +107,7 @@ func (e *Encoder) append(ids []int32, text string, limit int) ([]int32, bool) {
 // Encode returns the ids of the prompt and a text, and whether the limit cut any off.
 func (e *Encoder) Encode(text string) (ids []int32, truncated bool, err error) {
 	ids, truncated = e.append(nil, e.text.Prompt+text, e.text.MaxLength)
-	return ids, truncated, checkIDs(e.text, ids)
+	return ids, truncated, cmp.Or(e.encoder.Err(), checkIDs(e.text, ids))
 }
 
 // Fit takes ready ids, special tokens included, and cuts them as the tokenizer would have.

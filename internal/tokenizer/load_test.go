@@ -57,11 +57,10 @@ func TestAddedTokensBesideVocabText(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	const model = `"model": {"vocab": {"?": 0}, "unk_token": "?", "continuing_subword_prefix": "##", "max_input_chars_per_word": 9}`
 	for _, c := range []struct{ name, content, want string }{
-		{"tokenizer.json", `{"model": {"vocab": {}, "merges": []}}`, `model "BPE" is not supported`},
-		{"tokenizer.json", `{"model": {"vocab": [["a", 0.5]]}}`, `model "Unigram" is not supported`},
-		{"tokenizer.json", `{` + model + `, "normalizer": {"type": "Sequence", "normalizers": [{"type": "Nmt"}]}}`, `normalizer "Nmt"`},
-		{"tokenizer.json", `{` + model + `, "pre_tokenizer": {"type": "Digits"}}`, `pre-tokenizer "Digits"`},
-		{"tokenizer.json", `{` + model + `, "post_processor": {"type": "ByteLevel"}}`, `post-processor "ByteLevel"`},
+		{"tokenizer.json", `{"model": {"type": "Morfessor", "vocab": {}}}`, `model "Morfessor" is not supported`},
+		{"tokenizer.json", `{` + model + `, "normalizer": {"type": "Sequence", "normalizers": [{"type": "Stem"}]}}`, `normalizer "Stem"`},
+		{"tokenizer.json", `{` + model + `, "pre_tokenizer": {"type": "UnicodeScripts"}}`, `pre-tokenizer "UnicodeScripts"`},
+		{"tokenizer.json", `{` + model + `, "post_processor": {"type": "Chat"}}`, `post-processor "Chat"`},
 		{"tokenizer.json", `{` + strings.Replace(model, `"?": 0`, `"a": 0`, 1) + `}`, `lacks the unknown token "?"`},
 		{"tokenizer.json", `{` + strings.Replace(model, `0`, `-5`, 1) + `}`, "ids run from -5"},
 		{"tokenizer.json", `{` + model, "not a valid tokenizer file"},
@@ -70,7 +69,7 @@ func TestRefusals(t *testing.T) {
 		{"vocab.txt", "[UNK]\n[CLS]\n[SEP]\nThe\n", "set `lowercase`"},
 		{"vocab.txt", "\xff\xfe[\x00", "not UTF-8"},
 		{"vocab.txt", "", "no line is [UNK]"},
-		{"spiece.model", "", "neither a tokenizer.json nor a vocab.txt"},
+		{"sentencepiece.bpe.model", "", "has no tokenizer file"},
 	} {
 		_, err := Load(folderOf(t, map[string]string{c.name: c.content}), Options{})
 		if err == nil || !strings.Contains(err.Error(), c.want) {

@@ -11,7 +11,6 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"lodepipe/columnar"
-	"lodepipe/internal/chunker"
 	"lodepipe/internal/model"
 	"lodepipe/internal/tokenizer"
 	"lodepipe/stages"
@@ -56,8 +55,8 @@ func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
 	input, _ := p.Column(p.Input, "column", o.Column, stages.Text)
 	c := &cutter{
 		input: input.Name, separator: o.PrefixSeparator, overlap: o.Overlap,
-		output:   arrow.Field{Name: cmp.Or(o.Output, input.Name), Type: arrow.BinaryTypes.String, Nullable: true},
-		chunkers: make([]*chunker.Chunker, p.Pool.Size()),
+		output:  arrow.Field{Name: cmp.Or(o.Output, input.Name), Type: arrow.BinaryTypes.String, Nullable: true},
+		workers: make([]*worker, p.Pool.Size()),
 	}
 	reads := []string{input.Name}
 	if o.PrefixColumn != "" {
@@ -90,7 +89,7 @@ func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
 		return
 	}
 	p.Digests = append(p.Digests, c.tokenizer.Digest(), fmt.Sprint(c.maxTokens, " ", c.prompt))
-	fixed := c.newCounter()(c.prompt)
+	fixed := c.newWorker().count(c.prompt)
 	if room := c.maxTokens - fixed; room <= 0 {
 		p.Problemf("max_tokens", "a limit of %d tokens leaves no room for text: the prompt and the special tokens take %d", c.maxTokens, fixed)
 	} else if o.Overlap >= room {

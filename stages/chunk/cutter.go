@@ -29,20 +29,33 @@ type cutter struct {
 	tokenizer          *tokenizer.Tokenizer
 	prompt, separator  string
 	maxTokens, overlap int
-	// chunkers has one for each seat, so their caches outlive tasks.
-	chunkers []*chunker.Chunker
+	// workers has one for each seat, so their caches outlive tasks.
+	workers []*worker
 }
 
 // piece is one output row: a chunk's place in bytes and in code points.
 type piece struct{ row, index, from, to, start, end int32 }
 
-func (c *cutter) newCounter() func(string) int {
-	encoder := c.tokenizer.NewEncoder()
-	var ids []int32
-	return func(text string) int {
-		ids, _ = encoder.Append(ids[:0], text, tokenizer.Settings{AddSpecialTokens: true})
-		return len(ids)
+// worker is one seat's state.
+type worker struct {
+	*chunker.Chunker
+	encoder *tokenizer.Encoder
+	ids     []int32
+}
+
+func (c *cutter) newWorker() *worker {
+	w := &worker{encoder: c.tokenizer.NewEncoder()}
+	w.Chunker = chunker.New(w.count, c.maxTokens, c.overlap)
+	return w
+}
+
+// count gives zero once the encoder has failed, which ends the search at once.
+func (w *worker) count(text string) int {
+	if w.encoder.Err() != nil {
+		return 0
 	}
+	w.ids, _ = w.encoder.Append(w.ids[:0], text, tokenizer.Settings{AddSpecialTokens: true})
+	return len(w.ids)
 }
 
 // documents is a batch's texts and what goes before their chunks.
@@ -84,8 +97,8 @@ func (c *cutter) open(task stages.Task) (stages.Operator, error) {
 }
 
 func (c *cutter) cut(task stages.Task, seat int, d documents, first, last int) (pieces []piece, err error) {
-	if c.chunkers[seat] == nil {
-		c.chunkers[seat] = chunker.New(c.newCounter(), c.maxTokens, c.overlap)
+	if c.workers[seat] == nil {
+		c.workers[seat] = c.newWorker()
 	}
 	var spans []chunker.Span
 	var split int64
@@ -95,12 +108,16 @@ func (c *cutter) cut(task stages.Task, seat int, d documents, first, last int) (
 			continue
 		}
 		text := d.texts.Value(row)
-		if spans, err = c.chunkers[seat].Append(spans[:0], c.prompt+d.prefix(row), text); err != nil {
+		w, at := c.workers[seat], d.Start+stages.Position(row)
+		if spans, err = w.Append(spans[:0], c.prompt+d.prefix(row), text); w.encoder.Err() != nil {
+			c.workers[seat] = nil
+			return nil, &stages.RowError{At: at, Err: w.encoder.Err()}
+		} else if err != nil {
 			advice := "raise `max_tokens`"
 			if d.prefix(row) != "" {
 				advice += fmt.Sprintf(", or shorten column %q", c.prefix)
 			}
-			return nil, &stages.RowError{At: d.Start + stages.Position(row), Err: fmt.Errorf("%w; %s", err, advice)}
+			return nil, &stages.RowError{At: at, Err: fmt.Errorf("%w; %s", err, advice)}
 		}
 		if len(spans) > 1 {
 			split++

@@ -12,6 +12,7 @@ import (
 	"lodepipe/columnar"
 	"lodepipe/internal/model"
 	"lodepipe/stages"
+	"lodepipe/stages/tokenize"
 )
 
 // Kind is the embed stage.
@@ -81,6 +82,9 @@ func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
 	} else {
 		if column.Type.ID() == arrow.LIST && embedder.Prompt != "" {
 			p.Problemf("column", "the prompt %q cannot be put before token ids; tokenize it with the text, and set `prompt: \"\"`", embedder.Prompt)
+		}
+		if column.Metadata.FindKey(tokenize.KeyPadded) >= 0 {
+			p.Problemf("column", "column %q is padded, and the model would take the padding for text; tokenize it without `padding`", column.Name)
 		}
 		field.Metadata = metadata(embedder)
 		step.Cost = stages.Cost{Rows: max(64, minute.Rows/int64(embedder.Heft())), Bytes: minute.Bytes}

@@ -1,19 +1,13 @@
-// Package tokenize is the stage that turns text into a model's token ids.
+// Package tokenize is the stage that turns text into a model's token ids, and back.
 package tokenize
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"math"
-	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"lodepipe/columnar"
-	"lodepipe/internal/hub"
 	"lodepipe/internal/tokenizer"
 	"lodepipe/stages"
 )
@@ -21,109 +15,96 @@ import (
 // Kind describes the stage.
 var Kind = stages.Kind{
 	Name:    "tokenize",
-	Summary: "Turns text into the token ids that Hugging Face's `tokenizers` gives.",
-	Details: "It reads WordPiece tokenizers, such as BERT's and MPNet's, from a `tokenizer.json` or a `vocab.txt`. " +
-		"Any other model or component is refused by name. Padding and truncation saved in a `tokenizer.json` are not applied. " +
-		"The name of a special token inside a text, such as `[SEP]`, becomes that token. " +
-		"The stage counts `tokens`, and the rows that `max_length` cut as `truncated`.",
+	Summary: "Turns text into the token ids that `tokenizers`, `sentencepiece` or `tiktoken` gives, or ids into text.",
+	Details: "Adds `input_ids`, a list of int32. Each file follows the library that wrote it, and what is not reproduced is refused by name. " +
+		"Padding and truncation saved in a `tokenizer.json` are not applied. " +
+		"The output `.vocabulary` has `piece`, `id`, `score` and `type`. " +
+		"The stage counts `tokens`, and the rows that `max_length` cut as `truncated`. See [Tokenizing and chunking](tokenizing.md).",
 	Example: "tokenize: {column: text, tokenizer: google-bert/bert-base-uncased, max_length: 512}",
-	New:     func() stages.Stage { return &Options{Column: "text", AddSpecialTokens: true} },
+	New: func() stages.Stage {
+		d := tokenizer.DefaultLimits
+		return &Options{AddSpecialTokens: true, SkipSpecialTokens: true, Limits: Limits{stages.Size(d.FileBytes), d.Vocabulary, d.TokenBytes, d.Depth}}
+	},
 }
 
 // Options are the stage's options.
 type Options struct {
-	Column           string `yaml:"column" doc:"The text column."`
-	Output           string `yaml:"output" doc:"The column for the lists of ids. Without it, input_ids."`
-	Tokenizer        string `yaml:"tokenizer" required:"true" doc:"A hub name, a model folder, a tokenizer.json or a vocab.txt."`
-	Revision         string `yaml:"revision" doc:"The branch, tag or commit of a hub model."`
-	AddSpecialTokens bool   `yaml:"add_special_tokens" doc:"Put the model's special tokens, such as [CLS] and [SEP], around each text."`
-	MaxLength        *int   `yaml:"max_length" min:"1" doc:"Cut each text to this many ids, special tokens included."`
-	Lowercase        *bool  `yaml:"lowercase" doc:"Whether a vocab.txt is uncased. Without it, the tokenizer_config.json beside it decides."`
+	Column    string `yaml:"column" doc:"The column to read. Without it, text, or input_ids when decoding."`
+	Output    string `yaml:"output" doc:"The column to write. Without it, input_ids, or text when decoding."`
+	Tokenizer string `yaml:"tokenizer" required:"true" doc:"A hub name, a model folder or a file: tokenizer.json, vocab.txt, vocab.json beside merges.txt, a SentencePiece .model or tiktoken ranks."`
+	Revision  string `yaml:"revision" doc:"The branch, tag or commit of a hub model."`
+
+	AddSpecialTokens bool     `yaml:"add_special_tokens" doc:"Put the model's special tokens, such as [CLS] and [SEP], around each text."`
+	Pair             string   `yaml:"pair" doc:"A second text column, encoded in one sequence with the first."`
+	MaxLength        *int     `yaml:"max_length" min:"1" doc:"Cut each row to this many ids, special tokens included."`
+	Truncation       string   `yaml:"truncation" enum:"longest_first,only_first,only_second" doc:"Which text of a pair gives way to max_length. The default is longest_first."`
+	Padding          string   `yaml:"padding" enum:"max_length" doc:"Pad each row on the right to max_length, and add attention_mask."`
+	PadToken         string   `yaml:"pad_token" doc:"The token to pad with. The default is [PAD] or <pad>."`
+	Outputs          []string `yaml:"outputs" enum:"tokens,offset_mapping,token_type_ids,attention_mask,length,normalized" doc:"Further columns to add."`
+
+	Decode            bool `yaml:"decode" doc:"Turn lists of ids into text."`
+	SkipSpecialTokens bool `yaml:"skip_special_tokens" doc:"Leave special tokens out of decoded text."`
+
+	Lowercase    *bool          `yaml:"lowercase" doc:"Whether a vocab.txt is uncased. Without it, the tokenizer_config.json beside it decides."`
+	Pattern      string         `yaml:"pattern" doc:"The regular expression that splits text, for tiktoken ranks or a vocab.json."`
+	Template     string         `yaml:"template" doc:"The special tokens around a text, as in \"[CLS] $A [SEP]\". It replaces the file's."`
+	PairTemplate string         `yaml:"pair_template" doc:"The same for a pair, with type ids, as in \"[CLS] $A [SEP] $B:1 [SEP]:1\"."`
+	AddedTokens  map[string]int `yaml:"added_tokens" min:"0" max:"1073741824" doc:"Further special tokens, each with its id."`
+	Limits       Limits         `yaml:"limits" doc:"What a tokenizer's files may hold."`
+}
+
+// Limits are tokenizer.Limits as options.
+type Limits struct {
+	FileBytes  stages.Size `yaml:"file_bytes" doc:"The size of each file."`
+	Vocabulary int         `yaml:"vocabulary" min:"1" doc:"The number of pieces."`
+	TokenBytes int         `yaml:"token_bytes" min:"1" doc:"The length of a piece."`
+	Depth      int         `yaml:"depth" min:"1" doc:"The nesting of JSON."`
 }
 
 // Plan implements stages.Stage.
 func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
-	input, _ := p.Column(p.Input, "column", o.Column, stages.Text)
-	m := &mapper{
-		input:    input.Name,
-		output:   arrow.Field{Name: p.OutputName(o.Output, "input_ids"), Type: arrow.ListOf(arrow.PrimitiveTypes.Int32), Nullable: true},
-		settings: tokenizer.Settings{AddSpecialTokens: o.AddSpecialTokens},
-		encoders: make([]*tokenizer.Encoder, p.Pool.Size()),
+	// Without a tokenizer, the outputs are still declared, so that later stages are checked.
+	t, err := tokenizer.Open(ctx, o.Tokenizer, o.Revision, p.Log, o.fileOptions())
+	if err != nil {
+		p.Problemf("tokenizer", "%v", err)
+	} else {
+		p.Digests = append(p.Digests, t.Digest())
 	}
 	p.Counts = append(p.Counts, "tokens", "truncated")
+	if o.Decode {
+		o.planDecoding(p, t)
+	} else {
+		o.planEncoding(p, t)
+	}
+	p.Give("vocabulary", vocabularyOf(t))
+}
+
+func (o *Options) fileOptions() tokenizer.Options {
+	added := make(map[string]int32)
+	for token, id := range o.AddedTokens {
+		added[token] = int32(id)
+	}
+	l := o.Limits
+	return tokenizer.Options{
+		Lowercase: o.Lowercase, Pattern: o.Pattern, Template: o.Template, PairTemplate: o.PairTemplate, AddedTokens: added,
+		Limits: tokenizer.Limits{FileBytes: int(l.FileBytes), Vocabulary: l.Vocabulary, TokenBytes: l.TokenBytes, Depth: l.Depth},
+	}
+}
+
+func (o *Options) addStep(p *stages.Planner, reads []string, fields []arrow.Field, open func(stages.Task) (stages.Operator, error)) {
 	p.Give("", p.Add(stages.Step{
 		Name:    "tokenize",
-		Inputs:  []stages.Input{{Table: p.Input, Reads: []string{input.Name}}},
-		Outputs: []stages.Output{{Schema: columnar.WithFields(p.Input.Schema, m.output), Passes: true}},
-		Open:    stages.Map(m.apply),
+		Inputs:  []stages.Input{{Table: p.Input, Reads: reads}},
+		Outputs: []stages.Output{{Schema: columnar.WithFields(p.Input.Schema, fields...), Passes: true}},
+		Open:    open,
 	})[0])
-
-	var err error
-	if m.tokenizer, err = o.load(ctx, p.Log); err != nil {
-		p.Problemf("tokenizer", "%v", err)
-		return
-	}
-	p.Digests = append(p.Digests, m.tokenizer.Digest())
-	if o.MaxLength != nil {
-		m.settings.MaxLength = *o.MaxLength
-		if special := m.tokenizer.SpecialTokens(); o.AddSpecialTokens && *o.MaxLength <= special {
-			p.Problemf("max_length", "%d leaves no room for text beside the %d special tokens", *o.MaxLength, special)
-		}
-	}
 }
 
-func (o *Options) load(ctx context.Context, log func(string)) (*tokenizer.Tokenizer, error) {
-	options := tokenizer.Options{Lowercase: o.Lowercase}
-	info, err := os.Stat(o.Tokenizer)
-	// A mistyped file name is not sent to the hub.
-	if err == nil && !info.IsDir() || err != nil && slices.Contains([]string{".json", ".txt"}, filepath.Ext(o.Tokenizer)) {
-		if o.Revision != "" {
-			return nil, fmt.Errorf("%s is a file, so it has no `revision`", o.Tokenizer)
-		}
-		return tokenizer.Load(o.Tokenizer, options)
-	}
-	repo, err := hub.Open(ctx, o.Tokenizer, o.Revision, log)
-	if err != nil {
-		return nil, err
-	}
-	return tokenizer.LoadRepo(ctx, repo, options)
+func (o *Options) inputColumn(p *stages.Planner, usual string, accepts stages.Accepts) string {
+	field, _ := p.Column(p.Input, "column", cmp.Or(o.Column, usual), accepts)
+	return field.Name
 }
 
-type mapper struct {
-	input     string
-	output    arrow.Field
-	tokenizer *tokenizer.Tokenizer
-	settings  tokenizer.Settings
-	// encoders has one for each seat, so their caches outlive tasks.
-	encoders []*tokenizer.Encoder
-}
-
-func (m *mapper) apply(task stages.Task, seat int, batch stages.Batch) (arrow.Record, error) {
-	if m.encoders[seat] == nil {
-		m.encoders[seat] = m.tokenizer.NewEncoder()
-	}
-	encoder, texts := m.encoders[seat], columnar.Strings(batch.Record, m.input)
-	// Few texts have more than one token in three bytes.
-	room := len(texts.ValueBytes())/3 + texts.Len()*m.tokenizer.SpecialTokens()
-	if most := m.settings.MaxLength; most > 0 && most < room {
-		room = min(room, most*texts.Len())
-	}
-	ids, offsets := make([]int32, 0, room), make([]int32, texts.Len()+1)
-	var truncated int64
-	for i := range texts.Len() {
-		if texts.IsValid(i) {
-			var cut bool
-			if ids, cut = encoder.Append(ids, texts.Value(i), m.settings); cut {
-				truncated++
-			}
-		}
-		if len(ids) > math.MaxInt32 {
-			return nil, &stages.RowError{At: batch.Start + stages.Position(i), Err: errors.New("the text has over 2 billion tokens; set `max_length`")}
-		}
-		offsets[i+1] = int32(len(ids))
-	}
-	task.Count("tokens", int64(len(ids)))
-	task.Count("truncated", truncated)
-	items := columnar.NewFixed(arrow.PrimitiveTypes.Int32, ids, columnar.Validity{})
-	return columnar.With(batch.Record, m.output, columnar.NewList(offsets, items, columnar.ValidityOf(texts))), nil
+func nullable(name string, t arrow.DataType) arrow.Field {
+	return arrow.Field{Name: name, Type: t, Nullable: true}
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow/go/v17/arrow"
+
 	"lodepipe/stages/stagetest"
 	"lodepipe/stages/tokenize"
 )
@@ -39,13 +41,59 @@ func TestCasedFileWithoutSpecialTokens(t *testing.T) {
 
 func TestProblems(t *testing.T) {
 	for want, change := range map[string]func(*tokenize.Options){
-		"no room for text":       func(o *tokenize.Options) { o.MaxLength = new(2) },
-		`no column "txt"`:        func(o *tokenize.Options) { o.Column = "txt" },
-		"absent.json":            func(o *tokenize.Options) { o.Tokenizer = filepath.Join(o.Tokenizer, "absent.json") },
-		"neither a tokenizer.js": func(o *tokenize.Options) { o.Tokenizer = t.TempDir() },
+		"no room for text": func(o *tokenize.Options) { o.MaxLength = new(2) },
+		`no column "txt"`:  func(o *tokenize.Options) { o.Column = "txt" },
+		"absent.json":      func(o *tokenize.Options) { o.Tokenizer = filepath.Join(o.Tokenizer, "absent.json") },
+		"tokenizer.json":   func(o *tokenize.Options) { o.Tokenizer = t.TempDir() },
 	} {
 		if _, err := stagetest.Try(t, withVocabulary(t, change)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestPaddedPairsInDetail(t *testing.T) {
+	c := withVocabulary(t, func(o *tokenize.Options) {
+		o.Pair, o.MaxLength, o.Truncation, o.Padding, o.PadToken = "other", new(6), "only_second", "max_length", "!"
+		o.Outputs = []string{"tokens", "offset_mapping", "token_type_ids"}
+	})
+	text := arrow.BinaryTypes.String
+	c.Input = stagetest.Table(t, `[{"text": "Áb", "other": "a a"}, {"text": "a"}, {"text": "", "other": "a"}]`, stagetest.Field("text", text), stagetest.Field("other", text))
+	result := stagetest.Run(t, c)
+	for column, want := range map[string]string{
+		"input_ids":      `[[1 3 4 2 3 2] (null) [1 2 3 2 5 5]]`,
+		"tokens":         `[["[CLS]" "a" "##b" "[SEP]" "a" "[SEP]"] (null) ["[CLS]" "[SEP]" "a" "[SEP]" "!" "!"]]`,
+		"offset_mapping": `[{[0 0 1 0 0 0] [0 1 2 0 1 0]} (null) {[0 0 0 0 0 0] [0 0 1 0 0 0]}]`,
+		"token_type_ids": `[[0 0 0 0 1 1] (null) [0 0 1 1 0 0]]`,
+		"attention_mask": `[[1 1 1 1 1 1] (null) [1 1 1 1 0 0]]`,
+	} {
+		stagetest.Want(t, result.Outputs[""], column, want)
+	}
+	if result.Counts["tokens"] != 10 || result.Counts["truncated"] != 1 {
+		t.Errorf("counts are %v", result.Counts)
+	}
+}
+
+func TestLengthNormalizedAndVocabulary(t *testing.T) {
+	c := withVocabulary(t, func(o *tokenize.Options) { o.Outputs = []string{"length", "normalized"} })
+	c.ShardRows = 1
+	result := stagetest.Run(t, c)
+	stagetest.Want(t, result.Outputs[""], "length", `[4 (null) 2 7]`)
+	stagetest.Want(t, result.Outputs[""], "normalized", `["ab" (null) "" "a ab! c"]`)
+	stagetest.Want(t, result.Outputs["vocabulary"], "piece", `["[UNK]" "[CLS]" "[SEP]" "a" "##b" "!" "[PAD]" "[MASK]"]`)
+	stagetest.Want(t, result.Outputs["vocabulary"], "type", `["unknown" "control" "control" "normal" "normal" "normal" "control" "control"]`)
+}
+
+func TestDecodes(t *testing.T) {
+	decoding := func(rows string, skip bool) stagetest.Case {
+		c := withVocabulary(t, func(o *tokenize.Options) { o.Decode, o.SkipSpecialTokens = true, skip })
+		c.Input = stagetest.Table(t, rows, stagetest.Field("input_ids", arrow.ListOf(arrow.PrimitiveTypes.Int64)))
+		return c
+	}
+	rows := `[{"input_ids": [1, 3, 3, 4, 5, 2]}, {}, {"input_ids": []}]`
+	stagetest.Want(t, stagetest.Run(t, decoding(rows, true)).Outputs[""], "text", `["a ab!" (null) ""]`)
+	stagetest.Want(t, stagetest.Run(t, decoding(rows, false)).Outputs[""], "text", `["[CLS] a ab! [SEP]" (null) ""]`)
+	for id, want := range map[string]string{"99": "the id 99 is not", "-1": "the id -1 is not", "4294967299": "not in the vocabulary", "null": "id is null"} {
+		stagetest.Refuses(t, decoding(`[{"input_ids": [3, `+id+`]}]`, true), want)
 	}
 }

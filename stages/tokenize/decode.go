@@ -1,0 +1,82 @@
+package tokenize
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"lodepipe/columnar"
+	"lodepipe/internal/tokenizer"
+	"lodepipe/stages"
+)
+
+// idLists includes the types of a column that holds only nulls or only empty lists.
+var idLists = stages.Accepts{Name: "a list of token ids", Fits: func(t arrow.DataType) bool {
+	list, isList := t.(*arrow.ListType)
+	return t.ID() == arrow.NULL || isList && (arrow.IsInteger(list.Elem().ID()) || list.Elem().ID() == arrow.NULL)
+}}
+
+type decoding struct {
+	input  string
+	output arrow.Field
+	// decoders has one for each seat.
+	decoders []*tokenizer.Decoder
+}
+
+func (o *Options) planDecoding(p *stages.Planner, t *tokenizer.Tokenizer) {
+	d := &decoding{input: o.inputColumn(p, "input_ids", idLists), output: nullable(p.OutputName(o.Output, "text"), arrow.BinaryTypes.String)}
+	o.addStep(p, []string{d.input}, []arrow.Field{d.output}, stages.Map(d.apply))
+	if o.Pair != "" || o.MaxLength != nil || o.Truncation != "" || o.Padding != "" || o.PadToken != "" || o.Outputs != nil {
+		p.Problemf("decode", "`pair`, `max_length`, `truncation`, `padding`, `pad_token` and `outputs` are only for encoding")
+	}
+	for t != nil && len(d.decoders) < p.Pool.Size() {
+		decoder, err := t.NewDecoder(o.SkipSpecialTokens)
+		if err != nil {
+			p.Problemf("decode", "%s: %v", o.Tokenizer, err)
+			return
+		}
+		d.decoders = append(d.decoders, decoder)
+	}
+}
+
+func (d *decoding) apply(task stages.Task, seat int, batch stages.Batch) (arrow.Record, error) {
+	lists, isList := columnar.Column(batch.Record, d.input).(*array.List)
+	if !isList {
+		return columnar.With(batch.Record, d.output, columnar.Nulls(d.output.Type, int(batch.NumRows()))), nil
+	}
+	var text []byte
+	var tokens int64
+	offsets := make([]int32, lists.Len()+1)
+	for row := range lists.Len() {
+		if start, end := lists.ValueOffsets(row); lists.IsValid(row) && start < end {
+			ids, err := idsOf(array.NewSlice(lists.ListValues(), start, end))
+			if err == nil {
+				text, err = d.decoders[seat].Append(text, ids)
+			}
+			if len(text) > math.MaxInt32 {
+				err = errors.New("the decoded text is over 2 GiB")
+			}
+			if err != nil {
+				return nil, &stages.RowError{At: batch.Start + stages.Position(row), Err: err}
+			}
+			tokens += end - start
+		}
+		offsets[row+1] = int32(len(text))
+	}
+	task.Count("tokens", tokens)
+	return columnar.With(batch.Record, d.output, columnar.NewStrings(offsets, text, columnar.ValidityOf(lists))), nil
+}
+
+func idsOf(items arrow.Array) ([]int32, error) {
+	if items.NullN() > 0 {
+		return nil, errors.New("a token id is null")
+	}
+	narrow, err := columnar.Cast(items, arrow.PrimitiveTypes.Int32)
+	if err != nil {
+		return nil, fmt.Errorf("an id is not in the vocabulary: %w", err)
+	}
+	return narrow.(*array.Int32).Int32Values(), nil
+}

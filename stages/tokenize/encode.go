@@ -1,0 +1,105 @@
+package tokenize
+
+import (
+	"cmp"
+	"errors"
+	"math"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"lodepipe/columnar"
+	"lodepipe/internal/tokenizer"
+	"lodepipe/stages"
+)
+
+var int32List = arrow.ListOf(arrow.PrimitiveTypes.Int32)
+
+var errTooLong = errors.New("the text has too many tokens for one row; set `max_length`")
+
+type encoding struct {
+	input     string
+	output    arrow.Field
+	tokenizer *tokenizer.Tokenizer
+	settings  tokenizer.Settings
+	// encoders has one for each seat, so their caches outlive tasks.
+	encoders []*tokenizer.Encoder
+}
+
+func (o *Options) planEncoding(p *stages.Planner, t *tokenizer.Tokenizer) {
+	e := &encoding{
+		input: o.inputColumn(p, "text", stages.Text), output: nullable(p.OutputName(o.Output, "input_ids"), int32List),
+		tokenizer: t, settings: tokenizer.Settings{AddSpecialTokens: o.AddSpecialTokens},
+		encoders: make([]*tokenizer.Encoder, p.Pool.Size()),
+	}
+	if o.MaxLength != nil {
+		e.settings.MaxLength = *o.MaxLength
+	}
+	o.checkLength(p, t)
+	if t != nil && o.AddSpecialTokens && t.SpecialTokens() == 0 {
+		p.Notef("%s puts no special tokens around a text; set `template` if the model expects some", o.Tokenizer)
+	}
+	if o.Pair != "" || o.Padding != "" || len(o.Outputs) > 0 {
+		o.planDetails(p, e)
+		return
+	}
+	o.addStep(p, []string{e.input}, []arrow.Field{e.output}, stages.Map(e.apply))
+}
+
+func (o *Options) checkLength(p *stages.Planner, t *tokenizer.Tokenizer) {
+	if o.Truncation != "" && (o.Pair == "" || o.MaxLength == nil) {
+		p.Problemf("truncation", "it chooses between the texts of a pair, so it needs `pair` and `max_length`")
+	}
+	if o.PadToken != "" && o.Padding == "" {
+		p.Problemf("pad_token", "it needs `padding: max_length`")
+	}
+	if t == nil || !o.AddSpecialTokens || o.MaxLength == nil {
+		return
+	}
+	special := t.SpecialTokens()
+	if o.Pair != "" {
+		special = t.PairSpecialTokens()
+	}
+	if *o.MaxLength <= special {
+		p.Problemf("max_length", "%d leaves no room for text beside the %d special tokens", *o.MaxLength, special)
+	}
+}
+
+func (e *encoding) encoder(seat int) *tokenizer.Encoder {
+	if e.encoders[seat] == nil {
+		e.encoders[seat] = e.tokenizer.NewEncoder()
+	}
+	return e.encoders[seat]
+}
+
+// fail blames a row, and drops the seat's encoder so that its error is not laid on another.
+func (e *encoding) fail(seat int, batch stages.Batch, row int, err error) error {
+	e.encoders[seat] = nil
+	return &stages.RowError{At: batch.Start + stages.Position(row), Err: err}
+}
+
+// apply gives only the ids of single texts, written straight into their column.
+func (e *encoding) apply(task stages.Task, seat int, batch stages.Batch) (arrow.Record, error) {
+	encoder, texts := e.encoder(seat), columnar.Strings(batch.Record, e.input)
+	// Few texts have more than one token in three bytes.
+	room := len(texts.ValueBytes())/3 + texts.Len()*e.tokenizer.SpecialTokens()
+	if most := e.settings.MaxLength; most > 0 && most < room {
+		room = min(room, most*texts.Len())
+	}
+	ids, offsets := make([]int32, 0, room), make([]int32, texts.Len()+1)
+	var truncated int64
+	for i := range texts.Len() {
+		if texts.IsValid(i) {
+			var cut bool
+			if ids, cut = encoder.Append(ids, texts.Value(i), e.settings); cut {
+				truncated++
+			}
+		}
+		if len(ids) > math.MaxInt32 || encoder.Err() != nil {
+			return nil, e.fail(seat, batch, i, cmp.Or(encoder.Err(), errTooLong))
+		}
+		offsets[i+1] = int32(len(ids))
+	}
+	task.Count("tokens", int64(len(ids)))
+	task.Count("truncated", truncated)
+	return columnar.With(batch.Record, e.output, columnar.NewList(offsets, columnar.Numbers(ids), columnar.ValidityOf(texts))), nil
+}
