@@ -15,6 +15,8 @@ type charsMap struct {
 	replacements string
 	// keepsCuts says that a space is no key, and that no key of several characters holds a blank or may end as one.
 	keepsCuts bool
+	// mapsASCII says that some key is a visible ASCII character, or one and more ASCII.
+	mapsASCII bool
 }
 
 type dartsUnit uint32
@@ -39,14 +41,33 @@ func newCharsMap(blob []byte) (*charsMap, error) {
 	if size == 0 || size%1024 != 0 || size > len(blob) || !utf8.Valid(blob[size:]) {
 		return nil, errCharsMap
 	}
-	m := &charsMap{make([]dartsUnit, size/4), string(blob[size:]) + "\x00", true}
+	m := &charsMap{make([]dartsUnit, size/4), string(blob[size:]) + "\x00", true, false}
 	for i := range m.units {
 		m.units[i] = dartsUnit(binary.LittleEndian.Uint32(blob[4*i:]))
 	}
 	if !m.sound() {
 		return nil, errCharsMap
 	}
+	for first := uint32('!'); first <= '~'; first++ {
+		if node := m.units[0].offset() ^ first; m.units[node].label() == first {
+			m.mapsASCII = m.mapsASCII || m.units[node].hasLeaf()
+			for second := uint32(1); second < utf8.RuneSelf; second++ {
+				m.mapsASCII = m.mapsASCII || m.units[node^m.units[node].offset()^second].label() == second
+			}
+		}
+	}
 	return m, nil
+}
+
+// unmapped returns how many bytes of visible ASCII start text, at none of which a key starts.
+func (m *charsMap) unmapped(text string) (n int) {
+	for !m.mapsASCII && n < len(text) && text[n]-'!' <= '~'-'!' {
+		n++
+	}
+	if 0 < n && n < len(text) && text[n] >= utf8.RuneSelf {
+		n--
+	}
+	return n
 }
 
 // sound visits every node. On the way it finds out keepsCuts.

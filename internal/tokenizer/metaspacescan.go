@@ -177,7 +177,12 @@ func (w *markedWords) append(ids []int32, word, body string) []int32 {
 // mark fails if there is a space in the result, or a replacement that depends on graphemes.
 func (w *markedWords) mark(body string) bool {
 	marked, kept := append(w.marked[:0], spaceMark...), 0
-	for i, r := range body {
+	for i, width := 0, 0; i < len(body); i += width {
+		if width = w.chars.unmapped(body[i:]); width > 0 {
+			continue
+		}
+		var r rune
+		r, width = utf8.DecodeRuneInString(body[i:])
 		replacement, size := w.chars.longest(body[i:])
 		if size == 0 {
 			if isSpacing(r) {
@@ -185,7 +190,7 @@ func (w *markedWords) mark(body string) bool {
 			}
 			continue
 		}
-		if size != utf8.RuneLen(r) || len(graphemes.FromString(body[i:]).First()) != size || strings.ContainsFunc(replacement, isSpacing) {
+		if size != width || len(graphemes.FromString(body[i:]).First()) != size || strings.ContainsFunc(replacement, isSpacing) {
 			return false
 		}
 		marked, kept = append(append(marked, body[kept:i]...), replacement...), i+size
@@ -194,6 +199,7 @@ func (w *markedWords) mark(body string) bool {
 	return len(w.marked) > len(spaceMark)
 }
 
+// isSpacing spares most scripts the search of a table.
 func isSpacing(r rune) bool {
-	return r <= ' ' && unicode.IsSpace(r) || (r < 0xA1 || 0x1680 <= r && r <= 0x3000) && r > '~' && (r == '\u2581' || unicode.IsSpace(r))
+	return (r <= 0xA0 || 0x1680 <= r && r <= 0x3000) && (r == '\u2581' || unicode.IsSpace(r))
 }

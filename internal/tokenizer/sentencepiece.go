@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"unicode/utf8"
 )
 
 // sentencePiece is a .model file as `sentencepiece` runs it. Its word is a whole raw text.
@@ -55,34 +54,40 @@ func newSentencePiece(f sentencePieceFile) (*sentencePiece, error) {
 	}
 	if f.modelType == bpeType {
 		m.bpe = newPieceMerger(m)
-	} else if m.unigram = m.newUnigramPieces(); m.unigram == nil {
-		return nil, errors.New("it has no normal piece")
+		return m, nil
 	}
-	return m, nil
+	return m, m.buildUnigram()
 }
 
-// rebaseTotal is where `sentencepiece` starts its running total afresh.
-const rebaseTotal = 100_000
+const (
+	// rebaseTotal is where `sentencepiece` starts its running total afresh.
+	rebaseTotal = 100_000
+	// Scores are logarithms of probabilities. Within this bound, taking rebaseTotal off a total is exact.
+	steepestScore = 1000
+)
 
-func (m *sentencePiece) newUnigramPieces() *unigramPieces[float32] {
-	p := &unigramPieces[float32]{scores: make([]float32, len(m.entries)), unknown: m.unknown, longest: utf8.UTFMax, rebase: rebaseTotal}
+func (m *sentencePiece) buildUnigram() error {
+	p := newUnigramPieces[float32](len(m.entries), m.unknown, rebaseTotal)
 	keys, lowest := make([]trieKey, 0, len(m.entries)), math.Inf(1)
 	for id, entry := range m.entries {
 		switch entry.Type {
 		case Normal:
+			if math.Abs(entry.Score) > steepestScore {
+				return fmt.Errorf("piece %d has the score %v, but Unigram scores beyond ±%d are not supported", id, entry.Score, steepestScore)
+			}
 			p.scores[id], lowest = float32(entry.Score), min(lowest, entry.Score)
 		case UserDefined:
 			p.scores[id] = float32(0.1 * float64(len(entry.Piece)-1))
 		default:
 			continue
 		}
-		keys, p.longest = append(keys, trieKey{entry.Piece, entry.ID}), max(p.longest, len(entry.Piece))
+		keys = append(keys, trieKey{entry.Piece, entry.ID})
 	}
 	if math.IsInf(lowest, 1) {
-		return nil
+		return errors.New("it has no normal piece")
 	}
-	p.trie, p.unknownScore = newListedTrie(keys), float32(lowest)-unknownPenalty
-	return p
+	p.trie, p.unknownScore, m.unigram = newListedTrie(keys), float32(lowest)-unknownPenalty, p
+	return nil
 }
 
 type sentencePieceWorker struct {
@@ -105,14 +110,23 @@ func (w *sentencePieceWorker) appendWord(ids []int32, text string) []int32 {
 
 // appendNormalized also takes and returns Unigram's running total.
 func (w *sentencePieceWorker) appendNormalized(ids []int32, text string, total float32) ([]int32, float32) {
-	total = w.segment(text, total)
+	if w.unigram != nil {
+		total = w.lattice.search(text, total)
+		if known, ok := w.lattice.appendKnown(ids); ok {
+			return known, total
+		}
+	}
+	w.findPath(text)
 	w.tokens = w.appendResolved(w.tokens[:0], text)
 	return appendIDs(ids, w.tokens), total
 }
 
 func (w *sentencePieceWorker) appendTokens(tokens []token, text string) []token {
 	w.normalizer.normalize(&w.aligned, text, true)
-	w.segment(w.aligned.String(), 0)
+	if w.unigram != nil {
+		w.lattice.search(w.aligned.String(), 0)
+	}
+	w.findPath(w.aligned.String())
 	first := len(tokens)
 	tokens = w.appendResolved(tokens, w.aligned.String())
 	for i := range tokens[first:] {
@@ -122,15 +136,13 @@ func (w *sentencePieceWorker) appendTokens(tokens []token, text string) []token 
 	return tokens
 }
 
-// segment fills the path, with an unknown token for each unknown character.
-func (w *sentencePieceWorker) segment(text string, total float32) float32 {
+// findPath fills the path, with an unknown token for each unknown character. Unigram must have searched text.
+func (w *sentencePieceWorker) findPath(text string) {
 	if w.bpe != nil {
 		w.path = w.bpe.appendPath(w.path[:0], text, &w.symbols)
-		return 0
+	} else {
+		w.path = w.lattice.appendPath(w.path[:0], false)
 	}
-	total = w.lattice.search(text, total)
-	w.path = w.lattice.appendPath(w.path[:0], false)
-	return total
 }
 
 // appendResolved appends the path, with unknown tokens fused or else spelled

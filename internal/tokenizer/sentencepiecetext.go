@@ -71,7 +71,18 @@ func (n *pieceNormalizer) normalize(out *pieceText, text string, whole bool) {
 		out.add(n.space, at)
 	}
 	for at < len(text) {
+		if n.userDefined == nil && out.origins == nil {
+			if size := n.chars.unmapped(text[at:]); size > 0 {
+				out.bytes, at, afterSpace = append(out.bytes, text[at:at+size]...), at+size, false
+				continue
+			}
+		}
 		part, size := n.next(text[at:])
+		if part != "" && strings.IndexByte(part, ' ') < 0 {
+			out.add(part, at)
+			at, afterSpace = at+size, false
+			continue
+		}
 		if afterSpace {
 			part = strings.TrimLeft(part, " ")
 		}

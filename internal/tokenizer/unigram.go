@@ -10,7 +10,7 @@ import (
 
 // unigram is the Unigram model of a tokenizer.json.
 type unigram struct {
-	unigramPieces[float64]
+	*unigramPieces[float64]
 	// byteIDs is nil without byte_fallback, and has -1 for a byte that lacks a piece.
 	byteIDs []int32
 }
@@ -24,7 +24,7 @@ func newUnigram(s modelSpec) (model, error) {
 		return nil, fmt.Errorf("its unk_id is %d, but it lists %d pieces with scores", *s.UnkID, len(entries))
 	}
 	entries[*s.UnkID].Type = Unknown
-	m := &unigram{unigramPieces: unigramPieces[float64]{scores: make([]float64, len(entries)), unknown: *s.UnkID, rebase: math.Inf(1)}}
+	m := &unigram{unigramPieces: newUnigramPieces(len(entries), *s.UnkID, math.Inf(1))}
 	keys, lowest := make([]trieKey, 0, len(entries)), math.Inf(1)
 	for id, entry := range entries {
 		m.scores[id], lowest = entry.Score, min(lowest, entry.Score)
@@ -92,7 +92,7 @@ type unigramWorker struct {
 }
 
 func (m *unigram) newWorker() wordEncoder {
-	return &unigramWorker{unigram: m, lattice: lattice[float64]{unigramPieces: &m.unigramPieces}}
+	return &unigramWorker{unigram: m, lattice: lattice[float64]{unigramPieces: m.unigramPieces}}
 }
 
 func (w *unigramWorker) appendWord(ids []int32, word string) []int32 {

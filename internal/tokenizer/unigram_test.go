@@ -26,7 +26,7 @@ type unigramReference struct {
 	}
 }
 
-func readUnigramReference(t *testing.T) (r unigramReference) {
+func readUnigramReference(t testing.TB) (r unigramReference) {
 	frozen.JSON(t, "unigram/ids.json.gz", &r)
 	return r
 }

@@ -1,6 +1,7 @@
 package tokenizer
 
 import (
+	"math"
 	"slices"
 	"unicode/utf8"
 )
@@ -10,73 +11,88 @@ const unknownPenalty = 10
 
 // unigramPieces is what Viterbi searches: `tokenizers` adds float64 and `sentencepiece` float32.
 type unigramPieces[Score float32 | float64] struct {
-	trie         *trie
-	scores       []Score
-	unknown      int32
-	unknownScore Score
-	// longest is the most bytes that one step takes.
-	longest int
+	trie *trie
+	// scores is by id, and is the end of byValue, which is by a trie node's value: -Inf for none.
+	scores, byValue []Score
+	unknown         int32
+	unknownScore    Score
 	// A total beyond rebase either way becomes the new zero.
 	rebase Score
 }
 
-// step is the last piece of the best path to some byte. Its size is zero until there is one.
+func newUnigramPieces[Score float32 | float64](size int, unknown int32, rebase Score) *unigramPieces[Score] {
+	byValue := make([]Score, size+1)
+	byValue[0] = Score(math.Inf(-1))
+	return &unigramPieces[Score]{scores: byValue[1:], byValue: byValue, unknown: unknown, rebase: rebase}
+}
+
+// step is the last piece of the best path to the end of some character.
 type step[Score float32 | float64] struct {
 	total    Score
 	id, size int32
 }
 
+// cursor is a walk down the trie from start, where the best total was total. Since then, rebased was taken off.
+type cursor[Score float32 | float64] struct {
+	total, rebased Score
+	node, start    int32
+}
+
 // lattice is one worker's search.
 type lattice[Score float32 | float64] struct {
 	*unigramPieces[Score]
-	steps []step[Score]
+	steps   []step[Score]
+	cursors []cursor[Score]
 }
 
 // search finds the best path through text, going on from a total, and returns its total.
 // Of equal paths, the one whose last piece is longest wins.
 func (l *lattice[Score]) search(text string, total Score) Score {
 	l.steps = slices.Grow(l.steps[:0], len(text)+1)[:len(text)+1]
-	clear(l.steps)
 	l.steps[0].total = total
-	nodes, scores := l.trie.nodes, l.scores
-	rootBase := nodes[trieRoot].base
+	cursors := l.cursors[:0]
 	for start := 0; start < len(text); {
-		rest, ahead := text[start:], l.steps[start:]
-		total := ahead[0].total
 		if total < -l.rebase || total > l.rebase {
-			for i := range ahead[:min(len(ahead), l.longest+1)] {
-				ahead[i].total -= total
+			for i := range cursors {
+				cursors[i].rebased += total
 			}
 			total = 0
 		}
-		width, known := min(int(charWidths[rest[0]>>4]), len(rest)), false
-		for i, parent, base := 0, int32(trieRoot), rootBase; i < len(rest); {
-			at := base + int32(rest[i])
-			node := &nodes[at]
-			if node.parent != parent {
-				break
+		end := min(start+int(charWidths[text[start]>>4]), len(text))
+		cursors = append(cursors, cursor[Score]{total: total, node: trieRoot, start: int32(start)})
+		best, bestValue, bestStart, value, kept := l.byValue[0], int32(0), int32(0), int32(0), 0
+		// All walks take the character together and without branches, so that their waits for memory overlap.
+		nodes, scores := l.trie.nodes, l.byValue
+		for _, c := range cursors {
+			var strayed int32
+			for i := start; i < end; i++ {
+				next := nodes[c.node].base + int32(text[i])
+				strayed, c.node = strayed|(nodes[next].parent^c.node), next
 			}
-			if i, parent, base = i+1, at, node.base; node.value != 0 {
-				ahead[i].offer(total+scores[node.value-1], node.value-1, i)
-				known = known || i == width
+			alive := (strayed - 1) >> 31
+			cursors[kept] = c
+			kept, value = kept-int(alive), nodes[c.node].value&alive
+			candidate := c.total + scores[value] - c.rebased
+			if candidate > best {
+				bestValue, bestStart = value, c.start
 			}
+			best = max(best, candidate)
 		}
-		if !known {
-			ahead[width].offer(total+l.unknownScore, l.unknown, width)
+		// The last walk is that of the character alone.
+		if unknown := total + l.unknownScore; value == 0 && (unknown > best || bestValue == 0) {
+			best, bestValue, bestStart = unknown, l.unknown+1, int32(start)
+		} else if bestValue == 0 {
+			bestValue, bestStart = value, int32(start)
 		}
-		start += width
+		l.steps[end] = step[Score]{best, bestValue - 1, int32(end) - bestStart}
+		cursors, total, start = cursors[:kept], best, end
 	}
-	return l.steps[len(text)].total
+	l.cursors = cursors
+	return total
 }
 
 // charWidths gives a character's bytes by the high half of its first one.
 var charWidths = [16]uint8{1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4}
-
-func (s *step[Score]) offer(total Score, id int32, size int) {
-	if s.size == 0 || total > s.total {
-		*s = step[Score]{total, id, int32(size)}
-	}
-}
 
 // appendKnown appends the ids of the last search, unless one of them is the unknown one.
 func (l *lattice[Score]) appendKnown(ids []int32) (_ []int32, ok bool) {
