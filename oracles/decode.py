@@ -35,7 +35,9 @@ def main() -> None:
     vocabulary = {piece: i for i, piece in enumerate(["[UNK]", *WORDS, *MARKED, *BYTES])}
     tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
     tokenizer.normalizer = normalizers.Lowercase()
-    tokenizer.add_special_tokens(["[UNK]", "<s>", AddedToken("<N>", normalized=True), AddedToken("<n2>", normalized=True)])
+    tokenizer.add_special_tokens(
+        ["[UNK]", "<s>", AddedToken("<N>", normalized=True), AddedToken("<n2>", normalized=True)]
+    )
     tokenizer.add_tokens([AddedToken("Zé", normalized=True), AddedToken("Ġ y", normalized=False)])
     rng, size = random.Random(4), tokenizer.get_vocab_size()
     pools = [range(size), [vocabulary[piece] for piece in MARKED], [1, *(vocabulary[piece] for piece in BYTES)]]

@@ -104,7 +104,7 @@ func (l loader) readVocabAndMerges(path string, options Options) (*spec, error) 
 	ids, named := model.Vocab.ids, cmp.Or(config.class(), about.Type)
 	family := mergesFamilies[named]
 	if _, classic := ids["a</w>"]; classic || family == "" && named != "" && options.Pattern == "" {
-		return nil, fmt.Errorf("%s: %w with a vocab.json; use a tokenizer.json", folder, unsupported("kind of tokenizer", cmp.Or(named, "classic BPE")))
+		return nil, fmt.Errorf("%s: %w with a vocab.json; use a tokenizer.json, or describe it with `classic`", folder, unsupported("kind of tokenizer", cmp.Or(named, "classic BPE")))
 	}
 	if id, ok := ids[endOfText]; named == "" && ok && int(id) == len(ids)-1 {
 		family = "gpt2"
@@ -158,11 +158,14 @@ func (l loader) readMerges(path string, into *merges) error {
 	number := 0
 	for line := range strings.Lines(string(text)) {
 		number++
-		if line = strings.TrimRight(line, "\r\n"); line != "" {
+		if line = strings.TrimRight(line, " \t\r\n"); line != "" {
 			if err := into.addLine(line); err != nil {
 				return fmt.Errorf("%s: line %d is %.40q, but %w", path, number, line, err)
 			}
 		}
+	}
+	if len(*into) == 0 {
+		return fmt.Errorf("%s has no merges; is the file whole?", path)
 	}
 	return nil
 }

@@ -28,6 +28,7 @@ type Options struct {
 	Template, PairTemplate string
 	// AddedTokens are further special tokens, by their ids.
 	AddedTokens map[string]int32
+	Classic     *Classic
 	Limits      Limits
 }
 
@@ -39,6 +40,8 @@ func Load(path string, options Options) (*Tokenizer, error) {
 	}
 	l, s := loader{sha256.New(), options.Limits.withDefaults()}, new(spec)
 	switch extension := filepath.Ext(path); {
+	case options.Classic != nil:
+		s, err = l.readClassic(path, options)
 	case extension == ".tiktoken" && options.Lowercase == nil:
 		s, err = l.readTiktoken(path, options)
 	case filepath.Base(path) == "vocab.json" && options.Lowercase == nil:
@@ -50,7 +53,7 @@ func Load(path string, options Options) (*Tokenizer, error) {
 	case extension == ".model" && options.Lowercase == nil:
 		s, err = l.readSentencePiece(path)
 	case extension != ".json":
-		err = fmt.Errorf("%s: this kind of file is not supported; use a tokenizer.json or a vocab.txt", path)
+		err = fmt.Errorf("%s: this kind of file is not supported; use a tokenizer.json, vocab.txt, vocab.json, .model or .tiktoken", path)
 	case options.Lowercase != nil:
 		err = fmt.Errorf("%s says its own casing; `lowercase` is only for a vocab.txt", path)
 	default:
@@ -108,6 +111,9 @@ func (l loader) readText(path string) ([]byte, error) {
 	}
 	if !utf8.Valid(data) {
 		return nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", path)
+	}
+	if !bytes.Contains(data, []byte("\n")) {
+		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 	}
 	return bytes.TrimPrefix(data, []byte("\uFEFF")), nil
 }

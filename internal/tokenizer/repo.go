@@ -67,7 +67,7 @@ func mainFile(path string, options Options) (string, error) {
 // findMain passes over sentencepiece.bpe.model, since the models that ship it renumber its pieces.
 func findMain(model string, options Options, fetch func(name string) (string, error)) (string, error) {
 	names := []string{"tokenizer.json", "vocab.txt"}
-	// The other files do not say which special tokens `transformers` would add.
+	// The other files do not always say which special tokens `transformers` would add.
 	if !options.AsTransformers {
 		names = append(names, "vocab.json", "spiece.model", "tokenizer.model")
 	}

@@ -88,16 +88,21 @@ func (t *configToken) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &t.addedToken)
 }
 
-// readBert builds the pipeline that `transformers` builds around a vocab.txt.
-func (l loader) readBert(path string, options Options) (*spec, error) {
+func (l loader) readVocabLines(path string) (map[string]int32, error) {
 	text, err := l.readText(path)
-	if err != nil {
-		return nil, err
-	}
 	ids, next := make(map[string]int32), int32(0)
 	for line := range strings.Lines(string(text)) {
 		ids[strings.TrimRightFunc(line, unicode.IsSpace)] = next
 		next++
+	}
+	return ids, err
+}
+
+// readBert builds the pipeline that `transformers` builds around a vocab.txt.
+func (l loader) readBert(path string, options Options) (*spec, error) {
+	ids, err := l.readVocabLines(path)
+	if err != nil {
+		return nil, err
 	}
 	config, err := l.readBertConfig(filepath.Dir(path))
 	if err != nil {

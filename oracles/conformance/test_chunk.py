@@ -46,6 +46,8 @@ def test_chunks_fit_and_lose_nothing(
             prefix = title + "\n" if "prefix_column" in options else ""
             assert (row["chunk_index"], row["text"]) == (index, prefix + text[row["start"] : row["end"]])
             assert not text[end : row["start"]].strip()
-            assert len(tokenizer.encode(text[row["start"] : end], add_special_tokens=False)) <= options.get("overlap", 0)
+            assert len(tokenizer.encode(text[row["start"] : end], add_special_tokens=False)) <= options.get(
+                "overlap", 0
+            )
             end = row["end"]
         assert not text[end:].strip()

@@ -10,11 +10,11 @@ import pyarrow.parquet as pq
 import pytest
 from huggingface_hub import hf_hub_download
 from sentencepiece import SentencePieceProcessor
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
 PADDED = {"google-bert/bert-base-uncased": "[PAD]", "FacebookAI/roberta-base": "<pad>", "google-t5/t5-small": "<pad>"}
 
-type Apply = Callable[..., dict[str, list[Any]]]
+Apply = Callable[..., dict[str, list[Any]]]
 
 
 @pytest.fixture
@@ -62,7 +62,9 @@ def test_padded_pairs_and_vocabulary(model: str, texts: list[str], tokenize: App
 
 @pytest.mark.parametrize("model", [*PADDED, "phi-3-mini"])
 def test_decoding(model: str, data: Path, texts: list[str], tokenize: Apply) -> None:
-    path = hf_hub_download(model, "tokenizer.json") if model in PADDED else data / "tokenizers" / model / "tokenizer.json"
+    path = (
+        hf_hub_download(model, "tokenizer.json") if model in PADDED else data / "tokenizers" / model / "tokenizer.json"
+    )
     reference = Tokenizer.from_file(str(path))
     rows = [e.ids for e in reference.encode_batch(texts)] + random_ids(reference.get_vocab_size())
     for skip in (True, False):
@@ -78,3 +80,24 @@ def test_sentencepiece_folder(folder: str, data: Path, texts: list[str], tokeniz
     assert ours["normalized"] == [reference.normalize(text) for text in texts]
     rows = ours["input_ids"] + random_ids(len(reference))
     assert tokenize({"input_ids": rows}, tokenizer=path, decode=True)["text"] == [reference.decode(r) for r in rows]
+
+
+@pytest.mark.parametrize(
+    ("kind", "marks", "more"),
+    [
+        ("WordPiece", {"continuing_subword_prefix": "@@"}, {}),
+        ("BPE", {"continuing_subword_prefix": "##"}, {"fuse_unk": True}),
+        ("BPE", {"end_of_word_suffix": "</w>"}, {}),
+    ],
+)
+def test_classic_files(
+    kind: str, marks: dict[str, str], more: dict[str, bool], texts: list[str], tokenize: Apply, tmp_path: Path
+) -> None:
+    classic = {"unk_token": "<unk>", **marks, **more}
+    reference = Tokenizer(getattr(models, kind)(**classic))
+    reference.normalizer, reference.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.Whitespace()
+    trainer: Any = trainers.BpeTrainer if kind == "BPE" else trainers.WordPieceTrainer
+    reference.train_from_iterator(texts[::9], trainer(vocab_size=3000, special_tokens=["<unk>"], **marks))
+    path = reference.model.save(str(tmp_path))[0]
+    ours = tokenize({"text": texts}, tokenizer=path, classic=classic, lowercase=True)
+    assert ours["input_ids"] == [e.ids for e in reference.encode_batch(texts)]

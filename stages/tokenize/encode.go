@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -23,13 +24,15 @@ type encoding struct {
 	settings  tokenizer.Settings
 	// encoders has one for each seat, so their caches outlive tasks.
 	encoders []*tokenizer.Encoder
+	// ids is each seat's room for a batch. Copying out of it costs less than clearing a guess at the size.
+	ids [][]int32
 }
 
 func (o *Options) planEncoding(p *stages.Planner, t *tokenizer.Tokenizer) {
 	e := &encoding{
 		input: o.inputColumn(p, "text", stages.Text), output: nullable(p.OutputName(o.Output, "input_ids"), int32List),
 		tokenizer: t, settings: tokenizer.Settings{AddSpecialTokens: o.AddSpecialTokens},
-		encoders: make([]*tokenizer.Encoder, p.Pool.Size()),
+		encoders: make([]*tokenizer.Encoder, p.Pool.Size()), ids: make([][]int32, p.Pool.Size()),
 	}
 	if o.MaxLength != nil {
 		e.settings.MaxLength = *o.MaxLength
@@ -77,15 +80,10 @@ func (e *encoding) fail(seat int, batch stages.Batch, row int, err error) error 
 	return &stages.RowError{At: batch.Start + stages.Position(row), Err: err}
 }
 
-// apply gives only the ids of single texts, written straight into their column.
+// apply gives only the ids of single texts.
 func (e *encoding) apply(task stages.Task, seat int, batch stages.Batch) (arrow.Record, error) {
 	encoder, texts := e.encoder(seat), columnar.Strings(batch.Record, e.input)
-	// Few texts have more than one token in three bytes.
-	room := len(texts.ValueBytes())/3 + texts.Len()*e.tokenizer.SpecialTokens()
-	if most := e.settings.MaxLength; most > 0 && most < room {
-		room = min(room, most*texts.Len())
-	}
-	ids, offsets := make([]int32, 0, room), make([]int32, texts.Len()+1)
+	ids, offsets := e.ids[seat][:0], make([]int32, texts.Len()+1)
 	var truncated int64
 	for i := range texts.Len() {
 		if texts.IsValid(i) {
@@ -99,7 +97,8 @@ func (e *encoding) apply(task stages.Task, seat int, batch stages.Batch) (arrow.
 		}
 		offsets[i+1] = int32(len(ids))
 	}
+	e.ids[seat] = ids
 	task.Count("tokens", int64(len(ids)))
 	task.Count("truncated", truncated)
-	return columnar.With(batch.Record, e.output, columnar.NewList(offsets, columnar.Numbers(ids), columnar.ValidityOf(texts))), nil
+	return columnar.With(batch.Record, e.output, columnar.NewList(offsets, columnar.Numbers(slices.Clone(ids)), columnar.ValidityOf(texts))), nil
 }

@@ -31,7 +31,7 @@ var Kind = stages.Kind{
 type Options struct {
 	Column    string `yaml:"column" doc:"The column to read. Without it, text, or input_ids when decoding."`
 	Output    string `yaml:"output" doc:"The column to write. Without it, input_ids, or text when decoding."`
-	Tokenizer string `yaml:"tokenizer" required:"true" doc:"A hub name, a model folder or a file: tokenizer.json, vocab.txt, vocab.json beside merges.txt, a SentencePiece .model or tiktoken ranks."`
+	Tokenizer string `yaml:"tokenizer" required:"true" doc:"A hub name, a model folder or a file: tokenizer.json, vocab.txt, vocab.json beside merges.txt, a SentencePiece .model or a .tiktoken."`
 	Revision  string `yaml:"revision" doc:"The branch, tag or commit of a hub model."`
 
 	AddSpecialTokens bool     `yaml:"add_special_tokens" doc:"Put the model's special tokens, such as [CLS] and [SEP], around each text."`
@@ -46,11 +46,20 @@ type Options struct {
 	SkipSpecialTokens bool `yaml:"skip_special_tokens" doc:"Leave special tokens out of decoded text."`
 
 	Lowercase    *bool          `yaml:"lowercase" doc:"Whether a vocab.txt is uncased. Without it, the tokenizer_config.json beside it decides."`
-	Pattern      string         `yaml:"pattern" doc:"The regular expression that splits text, for tiktoken ranks or a vocab.json."`
+	Pattern      string         `yaml:"pattern" doc:"What splits text for a .tiktoken file or a vocab.json: gpt2, cl100k, o200k, llama3, qwen2 or a regular expression."`
 	Template     string         `yaml:"template" doc:"The special tokens around a text, as in \"[CLS] $A [SEP]\". It replaces the file's."`
 	PairTemplate string         `yaml:"pair_template" doc:"The same for a pair, with type ids, as in \"[CLS] $A [SEP] $B:1 [SEP]:1\"."`
 	AddedTokens  map[string]int `yaml:"added_tokens" min:"0" max:"1073741824" doc:"Further special tokens, each with its id."`
+	Classic      *Classic       `yaml:"classic" doc:"Take a vocab.txt or vocab.json as a plain WordPiece or BPE model that splits at whitespace and punctuation, not as BERT's or a byte-level one."`
 	Limits       Limits         `yaml:"limits" doc:"What a tokenizer's files may hold."`
+}
+
+// Classic is tokenizer.Classic as options.
+type Classic struct {
+	UnkToken                *string `yaml:"unk_token" doc:"The unknown token. The default is [UNK] for a vocab.txt; BPE without one drops what it cannot spell."`
+	ContinuingSubwordPrefix *string `yaml:"continuing_subword_prefix" doc:"What marks a piece inside a word. The default is ## for a vocab.txt."`
+	EndOfWordSuffix         string  `yaml:"end_of_word_suffix" doc:"BPE: what marks a word's last piece, such as </w>."`
+	FuseUnk                 bool    `yaml:"fuse_unk" doc:"BPE: give one unknown token for a run of unknown characters."`
 }
 
 // Limits are tokenizer.Limits as options.
@@ -87,7 +96,8 @@ func (o *Options) fileOptions() tokenizer.Options {
 	l := o.Limits
 	return tokenizer.Options{
 		Lowercase: o.Lowercase, Pattern: o.Pattern, Template: o.Template, PairTemplate: o.PairTemplate, AddedTokens: added,
-		Limits: tokenizer.Limits{FileBytes: int(l.FileBytes), Vocabulary: l.Vocabulary, TokenBytes: l.TokenBytes, Depth: l.Depth},
+		Classic: (*tokenizer.Classic)(o.Classic),
+		Limits:  tokenizer.Limits{FileBytes: int(l.FileBytes), Vocabulary: l.Vocabulary, TokenBytes: l.TokenBytes, Depth: l.Depth},
 	}
 }
 

@@ -97,3 +97,20 @@ func TestDecodes(t *testing.T) {
 		stagetest.Refuses(t, decoding(`[{"input_ids": [3, `+id+`]}]`, true), want)
 	}
 }
+
+func TestClassicMergesAsPeopleSaveThem(t *testing.T) {
+	withMerges := func(merges string) stagetest.Case {
+		return withVocabulary(t, func(o *tokenize.Options) {
+			for name, content := range map[string]string{"vocab.json": `{"?": 0, "a": 1, "b</w>": 2, "ab</w>": 3}`, "merges.txt": merges} {
+				if err := os.WriteFile(filepath.Join(o.Tokenizer, name), []byte(content), 0o600); err != nil {
+					t.Fatal(err)
+				}
+			}
+			o.Tokenizer, o.Classic = filepath.Join(o.Tokenizer, "vocab.json"), &tokenize.Classic{UnkToken: new("?"), EndOfWordSuffix: "</w>"}
+		})
+	}
+	for _, merges := range []string{"a b</w>", "#version: 0.2\ra b</w>\r", "a b</w> \r\n  \r\n"} {
+		stagetest.Want(t, stagetest.Run(t, withMerges(merges)).Outputs[""], "input_ids", `[[0 2] (null) [] [0 3 0 0]]`)
+	}
+	stagetest.Refuses(t, withMerges(""), "has no merges")
+}
