@@ -21,8 +21,16 @@ tokens that repeat are remembered; 100 000 or 1000000 of them, it is the same
 川が鉱石を運ぶ。水車が回る。
 el río lleva el mineral, ¿verdad? café con leche"""
 # Each line maps code points to others: spaces, deletions, a composition, and keys that start with other keys.
-RULES = "9\t20\nA\t20\nD\t20\nA0\t20\n2581\t20\n1\t\nA8\t20 308\n65 301\tE9\nFF21\t41\nFF21 301\tC1\nFB01\t66 69\n340\t300\n"
-ODD = [*" " * 25, *"\t\n\r\0\x01\xa0\xa8\u0301\u0340\u0600\u2581\u3000\uff21\ufb01\ufffd☃😀e-.0", "\r\n", "<u>", "<s>", "<unk>"]
+RULES = "9\t20\nA\t20\nD\t20\nA0\t20\n2581\t20\n1\t\nA8\t20 308\n"
+RULES += "65 301\tE9\nFF21\t41\nFF21 301\tC1\nFB01\t66 69\n340\t300\n"
+ODD = [
+    *" " * 25,
+    *"\t\n\r\0\x01\xa0\xa8\u0301\u0340\u0600\u2581\u3000\uff21\ufb01\ufffd☃😀e-.0",
+    "\r\n",
+    "<u>",
+    "<s>",
+    "<unk>",
+]
 MARK = "\u2581"
 
 
@@ -108,7 +116,9 @@ def pipelines(pieces: dict[str, Any]) -> dict[str, Tokenizer]:
     return {
         "xlm-r": unigram("unigram", chars, pre_tokenizers.Sequence([pre_tokenizers.WhitespaceSplit(), metaspace()])),
         "flan": unigram("unigram", steps([chars, normalizers.Replace(runs, " ")]), metaspace()),
-        "t5": unigram("unigram", steps([chars, strip, normalizers.Replace(runs, MARK)]), metaspace(prepend_scheme="first")),
+        "t5": unigram(
+            "unigram", steps([chars, strip, normalizers.Replace(runs, MARK)]), metaspace(prepend_scheme="first")
+        ),
         "bytes": unigram("unigram-bytes", None, metaspace(prepend_scheme="never")),
         "unsplit": unigram("unigram", chars, metaspace(split=False)),
         "llama": llama(steps([normalizers.Prepend(MARK), normalizers.Replace(" ", MARK)]), None),
