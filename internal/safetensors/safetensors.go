@@ -1,0 +1,152 @@
+// Package safetensors reads float tensors from a safetensors file: the length
+// of a JSON header in eight bytes, the header, then the data. Values stay on
+// disk until they are asked for.
+package safetensors
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"unsafe"
+
+	"github.com/x448/float16"
+)
+
+// maxHeaderBytes is the format's own limit.
+const maxHeaderBytes = 100_000_000
+
+// File is an open file. It is safe for concurrent use.
+type File struct {
+	file    *os.File
+	start   int64
+	tensors map[string]entry
+}
+
+type entry struct {
+	Type    string   `json:"dtype"`
+	Shape   []int    `json:"shape"`
+	Offsets [2]int64 `json:"data_offsets"`
+}
+
+// Open reads the header, and checks that the file holds all that it lists.
+func Open(path string) (*File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{file: file}
+	if err := f.readHeader(); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return f, nil
+}
+
+func (f *File) readHeader() error {
+	info, err := f.file.Stat()
+	if err != nil {
+		return err
+	}
+	var length uint64
+	if err := binary.Read(f.file, binary.LittleEndian, &length); err != nil || length > uint64(min(info.Size()-8, maxHeaderBytes)) {
+		return errors.New("it is truncated, or not a safetensors file")
+	}
+	f.start = 8 + int64(length)
+	var header map[string]json.RawMessage
+	if err := json.NewDecoder(io.LimitReader(f.file, int64(length))).Decode(&header); err != nil {
+		return fmt.Errorf("its header is not valid: %w", err)
+	}
+	delete(header, "__metadata__")
+	f.tensors = make(map[string]entry, len(header))
+	var end int64
+	for name, raw := range header {
+		var e entry
+		if err := json.Unmarshal(raw, &e); err != nil || e.Offsets[0] < 0 || e.Offsets[1] < e.Offsets[0] {
+			return fmt.Errorf("its header's entry for the tensor %s is not valid", name)
+		}
+		f.tensors[name], end = e, max(end, e.Offsets[1])
+	}
+	if has := info.Size() - f.start; end > has {
+		return fmt.Errorf("it is truncated: its tensors take %d bytes, but it holds %d", end, has)
+	}
+	return nil
+}
+
+// Close ends the use of the file and its tensors.
+func (f *File) Close() error { return f.file.Close() }
+
+// Has reports whether there is a tensor of this name.
+func (f *File) Has(name string) bool {
+	_, ok := f.tensors[name]
+	return ok
+}
+
+// Tensor is a tensor's values, in row-major order.
+type Tensor struct {
+	Name string
+	Len  int
+	data *io.SectionReader
+	// widen is nil for float32.
+	widen func(uint16) float32
+}
+
+var halves = map[string]func(uint16) float32{
+	"BF16": func(bits uint16) float32 { return math.Float32frombits(uint32(bits) << 16) },
+	"F16":  func(bits uint16) float32 { return float16.Frombits(bits).Float32() },
+}
+
+// Tensor finds a tensor, which must have the given shape.
+func (f *File) Tensor(name string, shape ...int) (Tensor, error) {
+	e, found := f.tensors[name]
+	t := Tensor{Name: name, data: io.NewSectionReader(f.file, f.start+e.Offsets[0], e.Offsets[1]-e.Offsets[0]), widen: halves[e.Type]}
+	count := 1.0 // an int could overflow
+	for _, size := range shape {
+		count *= float64(size)
+	}
+	switch {
+	case !found:
+		return t, fmt.Errorf("it has no tensor %s", name)
+	case t.widen == nil && e.Type != "F32":
+		return t, fmt.Errorf("the tensor %s holds %s, but F32, F16 or BF16 is needed", name, e.Type)
+	case !slices.Equal(e.Shape, shape):
+		return t, fmt.Errorf("the tensor %s has shape %v, but the config needs %v", name, e.Shape, shape)
+	case float64(t.data.Size()) != count*float64(t.size()):
+		return t, fmt.Errorf("the tensor %s is truncated", name)
+	}
+	t.Len = int(count)
+	return t, nil
+}
+
+// Floats returns a whole tensor, which must have the given shape.
+func (f *File) Floats(name string, shape ...int) ([]float32, error) {
+	t, err := f.Tensor(name, shape...)
+	if err != nil {
+		return nil, err
+	}
+	values := make([]float32, t.Len)
+	return values, t.Read(values, 0)
+}
+
+func (t Tensor) size() int {
+	if t.widen == nil {
+		return 4
+	}
+	return 2
+}
+
+// Read fills dst with the values from an index on. Like Arrow, it takes the machine to be little-endian.
+func (t Tensor) Read(dst []float32, from int) error {
+	raw := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(dst))), len(dst)*t.size())
+	if n, err := t.data.ReadAt(raw, int64(from*t.size())); n < len(raw) {
+		return fmt.Errorf("the tensor %s cannot be read: %w", t.Name, err)
+	}
+	// Widening from the end overwrites only what has been read.
+	for i := len(dst) - 1; t.widen != nil && i >= 0; i-- {
+		dst[i] = t.widen(binary.LittleEndian.Uint16(raw[2*i:]))
+	}
+	return nil
+}
