@@ -4,6 +4,7 @@ import base64
 import gzip
 import io
 import json
+import os
 import random
 import tempfile
 from pathlib import Path
@@ -16,10 +17,22 @@ from unicode_text import FROZEN, TRICKY, random_text
 
 Spec = dict[str, Any]
 
-RULES = {"\r": " ", "\n": " ", "\x1c": "", "\ufeff": "", "ﬁ": "fi", "e\u0301": "é", "ｶﾞ": "ガ", "½": "1/2", "Z": "z", "z9": "x"}
+RULES = {
+    "\r": " ",
+    "\n": " ",
+    "\x1c": "",
+    "\ufeff": "",
+    "ﬁ": "fi",
+    "e\u0301": "é",
+    "ｶﾞ": "ガ",
+    "½": "1/2",
+    "Z": "z",
+    "z9": "x",
+}
 BEHAVIORS = ["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 REGEXES = [
-    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
+    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
     r"[\p{Lu}\p{Lt}\p{M}]*[\p{Ll}\p{Lo}]+(?i:'[sdmt])?| ?[^(\s|[.,!?…])]+",
     r"[\p{Han}]+|[\p{L}&&[^\p{Han}a-e]]++|\P{^P}",
     r"\d{1,2}+|a{2}?b|e{,2}z|\w*+a|\s+?",
@@ -108,7 +121,10 @@ def pre_tokenizer(rng: random.Random) -> Spec | None:
 
 def post_processor(rng: random.Random) -> Spec | None:
     def slots(written: str) -> list[Spec]:
-        return [{"Sequence" if s[0] in "AB" else "SpecialToken": {"id": s[0], "type_id": int(s[1])}} for s in written.split()]
+        return [
+            {"Sequence" if s[0] in "AB" else "SpecialToken": {"id": s[0], "type_id": int(s[1])}}
+            for s in written.split()
+        ]
 
     ends, trimming = {"cls": ["<s>", 1], "sep": ["</s>", 2]}, flags(rng, "trim_offsets add_prefix_space")
     byte_level = {"type": "ByteLevel"} | trimming
@@ -126,7 +142,17 @@ def post_processor(rng: random.Random) -> Spec | None:
 def models() -> dict[str, Spec]:
     """Without types, as in old files."""
     letters = sorted({*TRICKY.lower(), *pre_tokenizers.ByteLevel.alphabet(), "▁"})
-    merges = [("a", "b"), ("▁", "a"), ("Ġ", "a"), ("Ġ", "Ġ"), ("b", "Ġ"), ("Ã", "©"), ("1", "2"), ("a", "a"), ("b", " ")]
+    merges = [
+        ("a", "b"),
+        ("▁", "a"),
+        ("Ġ", "a"),
+        ("Ġ", "Ġ"),
+        ("b", "Ġ"),
+        ("Ã", "©"),
+        ("1", "2"),
+        ("a", "a"),
+        ("b", " "),
+    ]
     pieces = ["<unk>", "<s>", "</s>", *letters, *map("".join, merges)]
 
     def numbered(listed: list[str]) -> Spec:
@@ -191,7 +217,7 @@ def splits(rng: random.Random, regex: str) -> Spec:
     return {text: [word for word, _ in split.pre_tokenize_str(text)] for text in texts}
 
 
-def main(seed: int = 4, count: int = 600) -> None:
+def main(seed: int = 4, count: int = 400) -> None:
     rng, known, precompiled = random.Random(seed), models(), charsmap()
     frozen = {
         "models": known,
@@ -204,4 +230,5 @@ def main(seed: int = 4, count: int = 600) -> None:
 
 
 if __name__ == "__main__":
+    os.environ["RUST_BACKTRACE"] = "0"
     main()

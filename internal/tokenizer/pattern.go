@@ -103,7 +103,7 @@ func regexPattern(source string, rust bool) (pattern, error) {
 		re, err = regexp2.Compile(translated, regexp2.OptionMaxBacktrackingStackSize(regexStackSlots))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the regular expression %.200q: %.200s", source, err)
+		return nil, fmt.Errorf("the regular expression %.200q: %.200s", source, err.Error())
 	}
 	re.MatchTimeout = regexPatience
 	return func(f *finder, text string) {

@@ -151,7 +151,8 @@ func (r *regexReader) atom() string {
 }
 
 func (r *regexReader) caseless(set runeSet, negated bool) runeSet {
-	if ok := true; r.ignoreCase {
+	if r.ignoreCase {
+		var ok bool
 		if set, ok = set.folded(); !ok {
 			r.refuse("(?i) with letters beyond ASCII")
 		}
