@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/parquet-go/parquet-go/format"
@@ -112,6 +113,9 @@ func (s *valueSet) insert(key uint64, value []byte) int32 {
 
 func (s *valueSet) add(key uint64, value []byte) int32 {
 	number := int32(len(s.keys))
+	if len(s.keys) == cap(s.keys) { // append grows large slices by only a quarter.
+		s.keys, s.values.bytes = slices.Grow(s.keys, 3*len(s.keys)), slices.Grow(s.values.bytes, 3*len(s.keys)*s.width)
+	}
 	s.keys = append(s.keys, key)
 	s.values.bytes = append(s.values.bytes, value...)
 	if s.width == 0 {
@@ -146,17 +150,29 @@ func (s *valueSet) number(numbers []int32, run *valueRun, start int) {
 	}
 }
 
-func numberWords[T uint32 | uint64](s *valueSet, numbers []int32, words []T) {
+// numberKnown numbers words until one is not in small. Apart from its caller, the loop stays in registers.
+func numberKnown[T uint32 | uint64](numbers []int32, words []T, small []int32) int {
 	for i, word := range words[:len(numbers)] {
-		key := uint64(word)
+		if uint64(word) >= uint64(len(small)) || small[word] == 0 {
+			return i
+		}
+		numbers[i] = small[word] - 1
+	}
+	return len(numbers)
+}
+
+func numberWords[T uint32 | uint64](s *valueSet, numbers []int32, words []T) {
+	for i := 0; i < len(numbers); i++ {
+		if i += numberKnown(numbers[i:], words[i:], s.small); i == len(numbers) {
+			break
+		}
+		key := uint64(words[i])
 		if key < smallWords {
 			if key >= uint64(len(s.small)) {
 				s.small = append(s.small, make([]int32, 1<<bits.Len64(key)-len(s.small))...)
 			}
-			if s.small[key] == 0 {
-				s.small[key] = 1 + s.add(key, arrow.GetBytes(words[i:i+1]))
-			}
-			numbers[i] = s.small[key] - 1
+			numbers[i] = s.add(key, arrow.GetBytes(words[i:i+1]))
+			s.small[key] = numbers[i] + 1
 			continue
 		}
 		for slot := s.home(key); ; slot = (slot + 1) & (len(s.slots) - 1) {

@@ -139,3 +139,18 @@ func TestMergeOfAMillionCopies(t *testing.T) {
 		t.Errorf("%d ids, ending in %v", len(got), got[len(got)-3:])
 	}
 }
+
+func TestMergeTableHoldsEveryRule(t *testing.T) {
+	for n := range int32(500) {
+		rules := []mergeRule{{merged: noID}} // The rule for the same pair that comes next replaces it.
+		for i := range n + 1 {
+			rules = append(rules, mergeRule{i / 20, i % 20, i, uint32(i)})
+		}
+		table := newMergeTable(rules)
+		for _, want := range rules[1:] {
+			if got := *table.candidate(want.left, want.right); got != want {
+				t.Fatalf("found %v, want %v", got, want)
+			}
+		}
+	}
+}

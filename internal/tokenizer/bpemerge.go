@@ -3,6 +3,7 @@ package tokenizer
 import (
 	"math"
 	"math/bits"
+	"math/rand/v2"
 	"slices"
 )
 
@@ -12,30 +13,68 @@ type mergeRule struct {
 	rank                uint32
 }
 
-// mergeTable finds the rule for a pair of ids, by open addressing. Workers share it.
+// mergeTable finds the rule for a pair of ids by a perfect hash, so without a branch. Workers share it.
 type mergeTable struct {
 	slots []mergeRule
-	// filter has a bit for the hash of every rule. Most pairs have no rule, and this fits the processor's cache.
-	filter []uint64
-	shift  uint
+	// pilots has, for each bucket of pairs, a factor that sends them all to slots of their own.
+	pilots                 []uint32
+	seed                   uint64
+	slotShift, bucketShift uint
 }
 
-const (
-	noRank = math.MaxUint32
-	// There are 1<<filterBits bits of filter for each slot.
-	filterBits = 3
-)
+const noRank = math.MaxUint32
 
 // newMergeTable keeps the last rule for a pair. No rank may be noRank.
 func newMergeTable(rules []mergeRule) *mergeTable {
-	size := bits.Len(uint(len(rules)*3/2 | 8))
-	t := &mergeTable{slices.Repeat([]mergeRule{{rank: noRank}}, 1<<size), make([]uint64, 1<<(size+filterBits)/64), uint(64 - size - filterBits)}
-	for _, rule := range rules {
-		hash := t.hash(rule.left, rule.right)
-		t.filter[hash/64] |= 1 << (hash % 64)
-		*t.slot(hash, rule.left, rule.right) = rule
+	size := uint(bits.Len(uint(len(rules)*5/4 | 64)))
+	// The seed is random so that no file can crowd one bucket. It has no bearing on results.
+	t := &mergeTable{slices.Repeat([]mergeRule{{rank: noRank}}, 1<<size), make([]uint32, 1<<(size-2)), rand.Uint64() | 1, 64 - size, 66 - size}
+	// Each bucket is a chain of rule numbers, from 1, with the latest first.
+	heads, earlier := make([]int32, len(t.pilots)), make([]int32, len(rules)+1)
+	sizes := make([]int32, len(t.pilots))
+	for i, rule := range rules {
+		bucket := t.hash(rule.left, rule.right) >> t.bucketShift
+		earlier[i+1], heads[bucket] = heads[bucket], int32(i+1)
+		sizes[bucket]++
+	}
+	// Large buckets go first, while there is room.
+	var bySize [16][]int
+	for bucket, n := range sizes {
+		class := len(bySize) - 1 - min(int(n), len(bySize)-1)
+		bySize[class] = append(bySize[class], bucket)
+	}
+	taken := make([]bool, len(t.slots))
+	var hashes []uint64
+	var members []mergeRule
+	for _, bucket := range slices.Concat(bySize[:]...) {
+		hashes, members = hashes[:0], members[:0]
+		for i := heads[bucket]; i > 0; i = earlier[i] {
+			if hash := t.hash(rules[i-1].left, rules[i-1].right); !slices.Contains(hashes, hash) {
+				hashes, members = append(hashes, hash), append(members, rules[i-1])
+			}
+		}
+		t.pilots[bucket] = t.findPilot(hashes, taken)
+		for i, hash := range hashes {
+			t.slots[t.slot(hash, t.pilots[bucket])] = members[i]
+		}
 	}
 	return t
+}
+
+// findPilot takes a free slot for each hash.
+func (t *mergeTable) findPilot(hashes []uint64, taken []bool) uint32 {
+	for {
+		pilot, placed := rand.Uint32()|1, 0
+		for ; placed < len(hashes) && !taken[t.slot(hashes[placed], pilot)]; placed++ {
+			taken[t.slot(hashes[placed], pilot)] = true
+		}
+		if placed == len(hashes) {
+			return pilot
+		}
+		for _, hash := range hashes[:placed] {
+			taken[t.slot(hash, pilot)] = false
+		}
+	}
 }
 
 // joiningRules lets any two pieces merge that together spell a piece, as tiktoken and SentencePiece do.
@@ -53,17 +92,20 @@ func joiningRules(pieces map[string]int32, rank func(id int32) uint32) (rules []
 	return rules
 }
 
+// hash is different for each pair. The seed keeps it from zero, which no pilot could move.
 func (t *mergeTable) hash(left, right int32) uint64 {
-	return (uint64(uint32(left))<<32 | uint64(uint32(right))) * 0x9E3779B97F4A7C15 >> (t.shift & 63)
+	hash := ((uint64(uint32(left))<<32 | uint64(uint32(right))) ^ t.seed) * t.seed
+	return (hash ^ hash>>32) * 0x9E3779B97F4A7C15
 }
 
-// slot returns a pair's rule, or the empty slot where it would be.
-func (t *mergeTable) slot(hash uint64, left, right int32) *mergeRule {
-	for i := int(hash >> filterBits); ; i = (i + 1) & (len(t.slots) - 1) {
-		if rule := &t.slots[i]; rule.left == left && rule.right == right || rule.rank == noRank {
-			return rule
-		}
-	}
+func (t *mergeTable) slot(hash uint64, pilot uint32) uint64 {
+	return hash * uint64(pilot) >> (t.slotShift & 63)
+}
+
+// candidate returns a pair's rule if it has one, or else any other.
+func (t *mergeTable) candidate(left, right int32) *mergeRule {
+	hash := t.hash(left, right)
+	return &t.slots[t.slot(hash, t.pilots[hash>>(t.bucketShift&63)])]
 }
 
 // symbol is a link in the list of a word's ids.
@@ -75,13 +117,11 @@ type symbol struct {
 
 // bid notes what the symbol at i would merge into, and returns its rank above its place.
 func (t *mergeTable) bid(s *symbol, i, right int32) uint64 {
-	hash := t.hash(s.id, right)
-	if t.filter[hash/64]>>(hash%64)&1 == 0 {
-		return math.MaxUint64
-	}
-	rule := t.slot(hash, s.id, right)
+	rule := t.candidate(s.id, right)
 	s.merged = rule.merged
-	return uint64(rule.rank)<<32 | uint64(i)
+	// This is all ones unless the rule is for this pair.
+	other := uint64(-int64(uint32((rule.left^s.id)|(rule.right^right))) >> 63)
+	return uint64(rule.rank)<<32 | uint64(i) | other
 }
 
 // merge applies the rules to a word's ids, in place, and returns how many are left. Unless ends is nil,
@@ -97,25 +137,27 @@ func (t *mergeTable) merge(ids []int32, ends []int) int {
 	case n <= medium:
 		return t.mergeIn(ids, ends, make([]symbol, medium), make([]uint64, 2*medium))
 	default:
-		return t.mergeIn(ids, ends, make([]symbol, n), make([]uint64, 2*n))
+		return t.mergeIn(ids, ends, make([]symbol, n), make([]uint64, 2<<bits.Len(uint(n-1))))
 	}
 }
 
-// mergeIn holds the bids in a tournament tree: the leaves start at n, and node 1 is the lowest.
+// mergeIn holds the bids in a tournament tree: its second half is the leaves, and node 1 is the lowest.
 func (t *mergeTable) mergeIn(ids []int32, ends []int, symbols []symbol, tree []uint64) (kept int) {
-	n := int32(len(ids))
+	n, leaves := int32(len(ids)), int32(1)<<bits.Len(uint(len(ids)-1))
 	for i, id := range ids {
 		symbols[i] = symbol{id: id, previous: int32(i - 1), next: int32(i + 1)}
 	}
 	for i := range n - 1 {
-		tree[n+i] = t.bid(&symbols[i], i, ids[i+1])
+		tree[leaves+i] = t.bid(&symbols[i], i, ids[i+1])
 	}
-	tree[2*n-1] = math.MaxUint64
-	for i := n - 1; i > 0; i-- {
+	for i := n - 1; i < leaves; i++ {
+		tree[leaves+i] = math.MaxUint64
+	}
+	for i := leaves - 1; i > 0; i-- {
 		tree[i] = min(tree[2*i], tree[2*i+1])
 	}
 	set := func(i int32, bid uint64) {
-		node := uint(n + i)
+		node := uint(leaves + i)
 		for ; node > 1; node /= 2 {
 			tree[node], bid = bid, min(bid, tree[node^1])
 		}

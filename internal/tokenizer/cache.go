@@ -52,8 +52,6 @@ type wordCache struct {
 
 	queue  [queueLength]queuedWord
 	queued int
-	// touched keeps the compiler from dropping the loads that fetch entries early.
-	touched int32
 	// tail holds the end of a text, padded so that a key can be read from anywhere in a window.
 	tail [window + 16]byte
 }
@@ -142,9 +140,9 @@ func (c *wordCache) padded(text string) string {
 	return unsafe.String(&c.tail[0], len(c.tail))
 }
 
-// queueWords queues the words of a padded window at offset, given a bit for the first and for the last
+// queueWordsGo queues the words of a padded window at offset, given a bit for the first and for the last
 // byte of each. The queue must have room for a window of words.
-func (c *wordCache) queueWords(source string, offset int, firsts, lasts uint64) {
+func (c *wordCache) queueWordsGo(source string, offset int, firsts, lasts uint64) {
 	source, n := source[:len(c.tail)], c.queued
 	for ; lasts != 0; firsts, lasts = firsts&(firsts-1), lasts&(lasts-1) {
 		start := bits.TrailingZeros64(firsts) & (window - 1)
@@ -156,24 +154,34 @@ func (c *wordCache) queueWords(source string, offset int, firsts, lasts uint64) 
 	c.queued = n
 }
 
-// appendQueued appends the ids of the queued words of text. It first loads all
-// their entries in a loop without branches, so that the waits for memory overlap.
+// appendQueued appends the ids of the queued words of text.
 func (c *wordCache) appendQueued(ids []int32, text string) []int32 {
-	// If the table is replaced on the way, what the old one says is still true.
-	queue, entries, touched := c.queue[:c.queued], c.entries, int32(0)
-	for i := range queue {
-		touched += entries[queue[i].slot].count
-	}
-	c.queued, c.touched = 0, touched
-	for i := range queue {
-		word := &queue[i]
-		if entry := &entries[word.slot]; entry.key == word.key && entry.count <= inlineIDs {
-			ids = entry.appendInline(ids)
-		} else {
-			ids = c.appendWord(ids, text[word.start:][:word.key.high>>56])
+	// If the table is replaced on the way, a queued slot is still in range, and at worst a miss.
+	queue := c.queue[:c.queued]
+	for c.queued = 0; len(queue) > 0; queue = queue[1:] {
+		// A hit copies a whole entry's second half.
+		if room := (cap(ids) - len(ids) - 1) / inlineIDs; room > 0 {
+			words, count := copyHits(ids[len(ids):cap(ids)], queue[:min(room, len(queue))], c.entries)
+			if ids, queue = ids[:len(ids)+count], queue[words:]; len(queue) == 0 {
+				break
+			}
 		}
+		ids = c.appendWord(ids, text[queue[0].start:][:queue[0].key.high>>56])
 	}
 	return ids
+}
+
+// copyHitsGo copies the ids of words for as long as they are inline in the words' home slots.
+func copyHitsGo(ids []int32, queue []queuedWord, entries []cacheEntry) (words, count int) {
+	for ; words < len(queue); words++ {
+		entry := &entries[queue[words].slot]
+		if entry.key != queue[words].key || entry.count > inlineIDs {
+			break
+		}
+		*(*[inlineIDs]int32)(ids[count:]) = entry.ids
+		count += int(entry.count)
+	}
+	return words, count
 }
 
 func (c *wordCache) fill(entry *cacheEntry, key wordKey, word string, ids []int32) {

@@ -64,7 +64,7 @@ func (b *pieceMerger) findHalves(entry Entry, pieces map[string]int32) {
 	for cut := range piece {
 		left, hasLeft := pieces[piece[:cut]]
 		if right, hasRight := pieces[piece[cut:]]; hasLeft && hasRight {
-			rule := b.merges.slot(b.merges.hash(left, right), left, right)
+			rule := b.merges.candidate(left, right)
 			defer func(merged int32) { rule.merged = merged }(rule.merged)
 			rule.merged = int32(-cut)
 		}
