@@ -16,7 +16,26 @@ LLAMA3 = (
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
 QWEN2 = LLAMA3.replace("{1,3}", "")
-WORDS = ["the", "The", "THE", "token", "aaa", "ab", "мир", "中文", "é", "19", "7", "'s", "'LL", "'re", "'ſ", "'", "!", "/"]
+WORDS = [
+    "the",
+    "The",
+    "THE",
+    "token",
+    "aaa",
+    "ab",
+    "мир",
+    "中文",
+    "é",
+    "19",
+    "7",
+    "'s",
+    "'LL",
+    "'re",
+    "'ſ",
+    "'",
+    "!",
+    "/",
+]
 SPACES = [*" " * 12, "\n", "\n", "\r\n", "\t", "\u00a0", "\u3000"]
 END = "<|endoftext|>"
 WRITTEN = ["", " ", "a" * 301, "!" * 200, " " * 99 + "a", "a \n  ", "aZ Za", "☃☃😀a☃", f"a {END} b", "the\0token"]

@@ -25,7 +25,12 @@ RANKS = "tokenizers/qwen/qwen.tiktoken"
 @pytest.fixture(scope="module")
 def samples(texts: list[str]) -> list[str]:
     """The shared texts, less the longest word, on which tiktoken's regex engine gives up."""
-    written = [f"a {END} <s>b  <mask> c", "I'LL say it's 12345!\r\n\r\n  x'ſ \n ", "fooBar/\n/HTTPServer's", "!" * 10**4]
+    written = [
+        f"a {END} <s>b  <mask> c",
+        "I'LL say it's 12345!\r\n\r\n  x'ſ \n ",
+        "fooBar/\n/HTTPServer's",
+        "!" * 10**4,
+    ]
     return [text for text in texts if text != "a" * 10**6] + written
 
 
@@ -56,7 +61,7 @@ def test_vocab_and_merges(check: Check, samples: list[str], tmp_path: Path, mode
     check("tokenize", {"tokenizer": folder}, samples, ids_of(reference.backend_tokenizer, samples))
 
 
-@pytest.mark.parametrize("pattern", ["qwen2", "cl100k", "o200k", r" ?\p{L}+|\d{2}|[^\s\w]"])
+@pytest.mark.parametrize("pattern", ["qwen2", "cl100k", "o200k", r" ?\p{L}+|\d{2}|[^\s\p{N}]"])
 def test_tiktoken(check: Check, samples: list[str], data: Path, ranks: dict[bytes, int], pattern: str) -> None:
     regex, special = tiktoken_pattern(pattern) if pattern.isalnum() else pattern, {END: len(ranks)}
     reference = tiktoken.Encoding("qwen", pat_str=regex, mergeable_ranks=ranks, special_tokens=special)
