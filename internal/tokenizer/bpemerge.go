@@ -53,7 +53,9 @@ func newMergeTable(rules []mergeRule) *mergeTable {
 				hashes, members = append(hashes, hash), append(members, rules[i-1])
 			}
 		}
-		t.pilots[bucket] = t.findPilot(hashes, taken)
+		if t.pilots[bucket] = t.findPilot(hashes, taken); t.pilots[bucket] == 0 {
+			return newMergeTable(rules) // with another seed
+		}
 		for i, hash := range hashes {
 			t.slots[t.slot(hash, t.pilots[bucket])] = members[i]
 		}
@@ -61,9 +63,9 @@ func newMergeTable(rules []mergeRule) *mergeTable {
 	return t
 }
 
-// findPilot takes a free slot for each hash.
+// findPilot takes a free slot for each hash. It gives 0 if the hashes are too alike to part.
 func (t *mergeTable) findPilot(hashes []uint64, taken []bool) uint32 {
-	for {
+	for range 1 << 20 {
 		pilot, placed := rand.Uint32()|1, 0
 		for ; placed < len(hashes) && !taken[t.slot(hashes[placed], pilot)]; placed++ {
 			taken[t.slot(hashes[placed], pilot)] = true
@@ -75,6 +77,7 @@ func (t *mergeTable) findPilot(hashes []uint64, taken []bool) uint32 {
 			taken[t.slot(hash, pilot)] = false
 		}
 	}
+	return 0
 }
 
 // joiningRules lets any two pieces merge that together spell a piece, as tiktoken and SentencePiece do.

@@ -17,10 +17,10 @@ const (
 	// Longer words seldom come again.
 	maxCachedBytes = 256
 
-	// A full cache starts afresh, larger until it has 16 MiB of entries. The
+	// A full cache starts afresh, larger until it has 32 MiB of entries. The
 	// commonest words then come first again, and get the slots that need no probing.
-	firstSlots, maxSlots, growth = 1 << 13, 1 << 19, 8
-	maxSpilledBytes              = 8 << 20
+	firstSlots, maxSlots, growth = 1 << 14, 1 << 20, 8
+	maxSpilledBytes              = 16 << 20
 )
 
 // wordKey is a short word's bytes with its length in the last one, or else a

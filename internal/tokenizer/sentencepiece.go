@@ -86,7 +86,8 @@ func (m *sentencePiece) buildUnigram() error {
 	if math.IsInf(lowest, 1) {
 		return errors.New("it has no normal piece")
 	}
-	p.trie, p.unknownScore, m.unigram = newListedTrie(keys), float32(lowest)-unknownPenalty, p
+	p.index(keys, float32(lowest))
+	m.unigram = p
 	return nil
 }
 

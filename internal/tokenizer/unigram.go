@@ -30,7 +30,7 @@ func newUnigram(s modelSpec) (model, error) {
 		m.scores[id], lowest = entry.Score, min(lowest, entry.Score)
 		keys = append(keys, trieKey{entry.Piece, entry.ID})
 	}
-	m.trie, m.unknownScore = newListedTrie(keys), lowest-unknownPenalty
+	m.index(keys, lowest)
 	if s.ByteFallback {
 		for b := range 256 {
 			m.byteIDs = append(m.byteIDs, m.find(fmt.Sprintf("<0x%02X>", b)))

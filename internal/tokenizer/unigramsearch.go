@@ -12,24 +12,45 @@ const unknownPenalty = 10
 // unigramPieces is what Viterbi searches: `tokenizers` adds float64 and `sentencepiece` float32.
 type unigramPieces[Score float32 | float64] struct {
 	trie *trie
-	// scores is by id, and is the end of byValue, which is by a trie node's value: -Inf for none.
-	scores, byValue []Score
-	unknown         int32
-	unknownScore    Score
+	// scored repeats the trie's nodes with their scores, which saves a wait for memory.
+	scored []scoredNode[Score]
+	// scores is by id.
+	scores       []Score
+	unknown      int32
+	unknownScore Score
 	// A total beyond rebase either way becomes the new zero.
 	rebase Score
 }
 
 func newUnigramPieces[Score float32 | float64](size int, unknown int32, rebase Score) *unigramPieces[Score] {
-	byValue := make([]Score, size+1)
-	byValue[0] = Score(math.Inf(-1))
-	return &unigramPieces[Score]{scores: byValue[1:], byValue: byValue, unknown: unknown, rebase: rebase}
+	return &unigramPieces[Score]{scores: make([]Score, size), unknown: unknown, rebase: rebase}
 }
+
+// scoredNode has the score -Inf unless a piece ends at it.
+type scoredNode[Score float32 | float64] struct {
+	base, parent int32
+	score        Score
+}
+
+// index makes these pieces the ones to search, once they have their scores.
+func (p *unigramPieces[Score]) index(keys []trieKey, lowest Score) {
+	p.trie, p.unknownScore = newListedTrie(keys), lowest-unknownPenalty
+	p.scored = make([]scoredNode[Score], len(p.trie.nodes))
+	for i, node := range p.trie.nodes {
+		if p.scored[i] = (scoredNode[Score]{node.base, node.parent, Score(math.Inf(-1))}); node.value != 0 {
+			p.scored[i].score = p.scores[node.value-1]
+		}
+	}
+}
+
+// ordered maps floats to integers in the same order, which compare without a branch. It is its own inverse.
+func ordered(bits uint64) int64 { return int64(bits ^ uint64(int64(bits)>>63)>>1) }
 
 // step is the last piece of the best path to the end of some character.
 type step[Score float32 | float64] struct {
-	total    Score
-	id, size int32
+	total Score
+	// node is where the piece ends in the trie, or 0 for the unknown piece.
+	node, size int32
 }
 
 // cursor is a walk down the trie from start, where the best total was total. Since then, rebased was taken off.
@@ -60,9 +81,9 @@ func (l *lattice[Score]) search(text string, total Score) Score {
 		}
 		end := min(start+int(charWidths[text[start]>>4]), len(text))
 		cursors = append(cursors, cursor[Score]{total: total, node: trieRoot, start: int32(start)})
-		best, bestValue, bestStart, value, kept := l.byValue[0], int32(0), int32(0), int32(0), 0
+		highest, bestNode, bestStart, node, kept := ordered(math.Float64bits(math.Inf(-1))), int32(0), int32(0), int32(0), 0
 		// All walks take the character together and without branches, so that their waits for memory overlap.
-		nodes, scores := l.trie.nodes, l.byValue
+		nodes := l.scored
 		for _, c := range cursors {
 			var strayed int32
 			for i := start; i < end; i++ {
@@ -71,20 +92,19 @@ func (l *lattice[Score]) search(text string, total Score) Score {
 			}
 			alive := (strayed - 1) >> 31
 			cursors[kept] = c
-			kept, value = kept-int(alive), nodes[c.node].value&alive
-			candidate := c.total + scores[value] - c.rebased
-			if candidate > best {
-				bestValue, bestStart = value, c.start
+			kept, node = kept-int(alive), c.node&alive
+			if candidate := ordered(math.Float64bits(float64(c.total + nodes[node].score - c.rebased))); candidate > highest {
+				highest, bestNode, bestStart = candidate, node, c.start
 			}
-			best = max(best, candidate)
 		}
+		best := Score(math.Float64frombits(uint64(ordered(uint64(highest)))))
 		// The last walk is that of the character alone.
-		if unknown := total + l.unknownScore; value == 0 && (unknown > best || bestValue == 0) {
-			best, bestValue, bestStart = unknown, l.unknown+1, int32(start)
-		} else if bestValue == 0 {
-			bestValue, bestStart = value, int32(start)
+		if unknown := total + l.unknownScore; math.IsInf(float64(nodes[node].score), -1) && (unknown > best || bestNode == 0) {
+			best, bestNode, bestStart = unknown, 0, int32(start)
+		} else if bestNode == 0 {
+			bestNode, bestStart = node, int32(start)
 		}
-		l.steps[end] = step[Score]{best, bestValue - 1, int32(end) - bestStart}
+		l.steps[end] = step[Score]{best, bestNode, int32(end) - bestStart}
 		cursors, total, start = cursors[:kept], best, end
 	}
 	l.cursors = cursors
@@ -94,14 +114,23 @@ func (l *lattice[Score]) search(text string, total Score) Score {
 // charWidths gives a character's bytes by the high half of its first one.
 var charWidths = [16]uint8{1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4}
 
+// id is that of the step that ends here.
+func (l *lattice[Score]) id(end int) int32 {
+	if node := l.steps[end].node; node != 0 {
+		return l.trie.nodes[node].value - 1
+	}
+	return l.unknown
+}
+
 // appendKnown appends the ids of the last search, unless one of them is the unknown one.
 func (l *lattice[Score]) appendKnown(ids []int32) (_ []int32, ok bool) {
 	first := len(ids)
 	for end := len(l.steps) - 1; end > 0; end -= int(l.steps[end].size) {
-		if l.steps[end].id == l.unknown {
+		id := l.id(end)
+		if id == l.unknown {
 			return ids[:first], false
 		}
-		ids = append(ids, l.steps[end].id)
+		ids = append(ids, id)
 	}
 	slices.Reverse(ids[first:])
 	return ids, true
@@ -111,7 +140,7 @@ func (l *lattice[Score]) appendKnown(ids []int32) (_ []int32, ok bool) {
 func (l *lattice[Score]) appendPath(tokens []token, fuse bool) []token {
 	first := len(tokens)
 	for end := len(l.steps) - 1; end > 0; {
-		id, start := l.steps[end].id, end-int(l.steps[end].size)
+		id, start := l.id(end), end-int(l.steps[end].size)
 		if last := len(tokens) - 1; fuse && id == l.unknown && last >= first && tokens[last].id == id {
 			tokens[last].start = start
 		} else {
