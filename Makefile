@@ -18,7 +18,7 @@ build:
 setup: build
 	bin/lodepipe setup
 
-demo: setup
+demo: build
 	bin/lodepipe run examples/embed.yaml
 
 test: setup

@@ -7,8 +7,7 @@ stages:
   - normalize: {form: nfkc, collapse_whitespace: true}
   - name: unique
     dedup: {method: exact}
-  # This ONNX export lacks sentence-transformers' files, so the options say what they would.
-  - embed: {model: Xenova/all-MiniLM-L6-v2, pooling: mean, max_length: 256, normalize: true}
+  - embed: {model: sentence-transformers/all-MiniLM-L6-v2}
   - write: {path: out/vectors.parquet}
   - from: unique.removed
     write: {path: out/removed.parquet}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lodepipe/internal/hub"
+	"lodepipe/internal/kernel"
 	"lodepipe/internal/onnx"
 )
 
@@ -41,6 +42,14 @@ func doctorCommand() *cobra.Command {
 			if err != nil {
 				found = err.Error()
 			}
+			var kernels string
+			if cpu, err := kernel.Choose(); err != nil {
+				kernels = err.Error()
+			} else if kernels = cpu.Name; os.Getenv("LODEPIPE_CPU") != "" {
+				kernels += " (set by LODEPIPE_CPU)"
+			} else {
+				kernels += " (the fastest here; LODEPIPE_CPU names others)"
+			}
 			models := hub.CacheDir()
 			if hub.Offline() {
 				models += " (offline: nothing is downloaded)"
@@ -49,6 +58,7 @@ func doctorCommand() *cobra.Command {
 				{"lodepipe", version()},
 				{"workers", fmt.Sprint(runtime.GOMAXPROCS(0))},
 				{"memory", fmt.Sprintf("%s, of which a run takes %s", humanize.IBytes(availableMemory()), humanize.IBytes(uint64(defaultMemory())))},
+				{"kernels", kernels},
 				{"model cache", models},
 				{"ONNX Runtime", found},
 			})

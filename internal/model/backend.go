@@ -1,115 +1,123 @@
 package model
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 
+	"lodepipe/internal/encoder"
 	"lodepipe/internal/onnx"
+	"lodepipe/internal/safetensors"
 	"lodepipe/internal/workers"
 )
 
-// Backend turns token ids into a model's output. It is safe for concurrent use.
+// Sequence is a model's input: token ids and, unless all are 0, their types.
+type Sequence = encoder.Sequence
+
+// Backend turns token ids into a model's output. Each seat of the pool may run it at once.
 type Backend interface {
-	// Run takes sequences of one length. It gives use each one's values, token
-	// after token, which last only for the call.
-	Run(ctx context.Context, sequences [][]int32, use func(sequence int, values []float32) error) error
+	// Run gives use each sequence's values, token after token, which last only
+	// for the call. ONNX Runtime needs the sequences to have one length.
+	Run(ctx context.Context, seat int, sequences []Sequence, use func(sequence int, values []float32) error) error
 	Close()
 }
 
-// Engine says what a model runs on.
-type Engine struct{ CUDA bool }
-
-// batchTokens bounds a batch. On a CPU, its activations should stay in the core's cache.
-func (e Engine) batchTokens() int {
-	if e.CUDA {
-		return 16384
-	}
-	return 512
+// Wanted says which of a model's values a caller needs.
+type Wanted struct {
+	// FirstOnly makes the native backend give just the first token's hidden state.
+	FirstOnly bool
+	// Choose picks the output of an ONNX graph.
+	Choose func([]onnx.Output) (onnx.Output, error)
 }
 
-// onnxFiles names the graph and, if it keeps its weights beside it, that file.
-func (s *Source) onnxFiles(ctx context.Context) ([]string, error) {
-	for _, graph := range []string{"onnx/model.onnx", "model.onnx"} {
-		var files []string
-		for _, file := range []string{graph, graph + "_data", graph + ".data"} {
-			found, err := s.Repo.Has(ctx, file)
-			if err != nil {
-				return nil, err
-			}
-			if found {
-				files = append(files, file)
-			} else if file == graph {
-				break
-			}
-		}
-		if files != nil {
-			return files, nil
-		}
+// Load fetches and loads the weights. It returns the version of whatever runs them besides lodepipe.
+func (r *Runtime) Load(ctx context.Context, pool *workers.Pool, wanted Wanted) (version string, err error) {
+	if r.Native() {
+		return "", r.loadNative(ctx, pool, wanted)
 	}
-	return nil, fmt.Errorf("%s has neither onnx/model.onnx nor model.onnx; name an ONNX export of it, such as Xenova/all-MiniLM-L6-v2 is of all-MiniLM-L6-v2", s.Repo)
-}
-
-// openONNX returns the backend and the runtime's version.
-func (s *Source) openONNX(ctx context.Context, files []string, engine Engine, choose func([]onnx.Output) (onnx.Output, error)) (Backend, string, error) {
 	library, err := onnx.Find() // before a long download
 	if err != nil {
-		return nil, "", err
+		return "", err
 	}
-	paths := make([]string, len(files))
-	for i, file := range files {
-		if paths[i], err = s.Repo.Path(ctx, file); err != nil {
-			return nil, "", err
+	paths := make([]string, len(r.Files))
+	for i, file := range r.Files {
+		if paths[i], err = r.source.Repo.Path(ctx, file); err != nil {
+			return "", err
 		}
 	}
-	session, err := onnx.Open(paths[0], onnx.Options{CUDA: engine.CUDA, Choose: choose, FirstPosition: s.config.firstPosition()})
+	session, err := onnx.Open(paths[0], onnx.Options{CUDA: r.cuda, Choose: wanted.Choose, FirstPosition: r.source.config.firstPosition()})
 	if err != nil {
-		return nil, "", err
+		return "", err
 	}
-	return session, "ONNX Runtime " + library.Version, nil
+	r.backend = onnxBackend{session}
+	return "ONNX Runtime " + library.Version, nil
 }
 
-// group is a distinct sequence, and the rows that hold it.
-type group struct {
-	ids  []int32
-	rows []int
+// Close frees what Load loaded.
+func (r *Runtime) Close() {
+	if r.backend != nil {
+		r.backend.Close()
+		r.backend = nil
+	}
 }
 
-// batches groups equal sequences, and cuts the groups into batches of one
-// length. The longest come first, so that the workers finish together.
-func batches(sequences [][]int32, budget int) [][]group {
-	var order []int
-	for row, ids := range sequences {
-		if len(ids) > 0 {
-			order = append(order, row)
-		}
+type onnxBackend struct{ *onnx.Session }
+
+func (b onnxBackend) Run(ctx context.Context, _ int, sequences []Sequence, use func(int, []float32) error) error {
+	converted := make([]onnx.Sequence, len(sequences))
+	for i, sequence := range sequences {
+		converted[i] = onnx.Sequence(sequence)
 	}
-	slices.SortFunc(order, func(a, b int) int {
-		return cmp.Or(len(sequences[b])-len(sequences[a]), slices.Compare(sequences[a], sequences[b]), a-b)
+	return b.Session.Run(ctx, converted, use)
+}
+
+type nativeBackend struct {
+	encoder    *encoder.Encoder
+	file       *safetensors.File
+	workspaces []encoder.Workspace // by seat
+}
+
+func (r *Runtime) loadNative(ctx context.Context, pool *workers.Pool, wanted Wanted) error {
+	b := &nativeBackend{workspaces: make([]encoder.Workspace, pool.Size())}
+	options := encoder.Options{CPU: r.cpu, Precision: r.precision, FirstOnly: wanted.FirstOnly}
+	var err error
+	b.file, err = r.source.openTensors(ctx, nativeWeights, func(file *safetensors.File) (err error) {
+		b.encoder, err = encoder.Load(ctx, pool, r.config, file, options)
+		return err
 	})
-	var all [][]group
-	for start, end := 0, 0; start < len(order); start = end {
-		ids := sequences[order[start]]
-		for end < len(order) && slices.Equal(sequences[order[end]], ids) {
-			end++
-		}
-		if last := len(all) - 1; last < 0 || len(all[last][0].ids) != len(ids) || (len(all[last])+1)*len(ids) > budget {
-			all = append(all, nil)
-		}
-		all[len(all)-1] = append(all[len(all)-1], group{ids, order[start:end]})
+	if err == nil {
+		r.backend = b
 	}
-	return all
+	return err
 }
 
-// runAll runs every distinct sequence that is not empty once, on the pool.
-func runAll(ctx context.Context, pool *workers.Pool, backend Backend, budget int, sequences [][]int32, use func(group, []float32) error) error {
-	all := batches(sequences, budget)
-	return pool.Each(ctx, len(all), func(_, i int) error {
-		batch := make([][]int32, len(all[i]))
-		for j, group := range all[i] {
-			batch[j] = group.ids
+func (b *nativeBackend) Run(ctx context.Context, seat int, sequences []Sequence, use func(int, []float32) error) error {
+	return b.encoder.Run(ctx, &b.workspaces[seat], sequences, use)
+}
+
+func (b *nativeBackend) Close() { _ = b.file.Close() } // it was only read
+
+// openTensors fetches a safetensors file, and leaves it open if read accepts it. Errors name the file.
+func (s *Source) openTensors(ctx context.Context, name string, read func(*safetensors.File) error) (*safetensors.File, error) {
+	path, err := s.Repo.Path(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	file, err := safetensors.Open(path)
+	if err == nil {
+		if err = read(file); err == nil {
+			return file, nil
 		}
-		return backend.Run(ctx, batch, func(j int, values []float32) error { return use(all[i][j], values) })
-	})
+		err = errors.Join(err, file.Close())
+	}
+	return nil, fmt.Errorf("%s: %s: %w", s.Repo, name, err)
+}
+
+// readTensors is openTensors for a caller that copies what it needs.
+func (s *Source) readTensors(ctx context.Context, name string, read func(*safetensors.File) error) error {
+	file, err := s.openTensors(ctx, name, read)
+	if err != nil {
+		return err
+	}
+	return file.Close()
 }

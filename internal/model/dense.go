@@ -8,7 +8,7 @@ import (
 	"path"
 	"strings"
 
-	"lodepipe/internal/hub"
+	"lodepipe/internal/safetensors"
 )
 
 var activations = map[string]func(float64) float64{
@@ -18,6 +18,14 @@ var activations = map[string]func(float64) float64{
 	"GELU":     func(x float64) float64 { return x * (1 + math.Erf(x/math.Sqrt2)) / 2 },
 	"Sigmoid":  func(x float64) float64 { return 1 / (1 + math.Exp(-x)) },
 	"SiLU":     func(x float64) float64 { return x / (1 + math.Exp(-x)) },
+}
+
+// torchActivation gives the key in activations of a class of torch, or "".
+func torchActivation(class string) string {
+	if name := strings.TrimPrefix(path.Ext(class), "."); strings.HasPrefix(class, "torch.") && activations[name] != nil {
+		return name
+	}
+	return ""
 }
 
 // denseLayer is sentence-transformers' Dense module.
@@ -39,14 +47,14 @@ func (s *Source) readDense(ctx context.Context, folder string, in int) (*denseLa
 	if err := s.requireJSON(ctx, path.Join(folder, "config.json"), d); err != nil {
 		return nil, err
 	}
-	d.activate = activations[strings.TrimPrefix(path.Ext(d.Activation), ".")]
+	d.activate = activations[torchActivation(d.Activation)]
 	found, err := s.Repo.Has(ctx, d.file)
 	switch {
 	case err != nil:
 		return nil, err
 	case !found:
 		err = errors.New("it has no model.safetensors; save the model again with sentence-transformers")
-	case d.activate == nil || !strings.HasPrefix(d.Activation, "torch."):
+	case d.activate == nil:
 		err = fmt.Errorf("the activation %s is not supported", d.Activation)
 	case d.In != in || d.Out <= 0:
 		err = fmt.Errorf("it maps %d values to %d, but is given %d", d.In, d.Out, in)
@@ -59,25 +67,20 @@ func (s *Source) readDense(ctx context.Context, folder string, in int) (*denseLa
 	return d, nil
 }
 
-func (d *denseLayer) load(ctx context.Context, repo *hub.Repo) error {
-	content, err := repo.ReadFile(ctx, d.file)
-	if err != nil {
-		return err
-	}
-	tensors, err := parseSafetensors(content)
-	if err == nil {
-		d.weight, err = tensors.floats("linear.weight", d.Out, d.In)
-	}
+func (d *denseLayer) loadLinear(tensors *safetensors.File, name string) (err error) {
+	d.weight, err = tensors.Floats(name+".weight", d.Out, d.In)
 	if err == nil && d.Bias {
-		d.bias, err = tensors.floats("linear.bias", d.Out)
+		d.bias, err = tensors.Floats(name+".bias", d.Out)
 	}
+	return err
+}
+
+func (d *denseLayer) load(tensors *safetensors.File) error {
+	err := d.loadLinear(tensors, "linear")
 	if err == nil && d.Residual && d.In != d.Out {
-		d.residual, err = tensors.floats("residual.weight", d.Out, d.In)
+		d.residual, err = tensors.Floats("residual.weight", d.Out, d.In)
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %s: %w", repo, d.file, err)
-	}
-	return nil
+	return err
 }
 
 func (d *denseLayer) apply(vector []float32) []float32 {

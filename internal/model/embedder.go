@@ -27,6 +27,7 @@ type Options struct {
 type Embedder struct {
 	*Source
 	*Text
+	Runtime *Runtime
 	// Digest identifies the model's files.
 	Digest      string
 	Dimension   int
@@ -37,11 +38,11 @@ type Embedder struct {
 	Assumed []string
 
 	options Options
-	weights []string
 	layers  []layer
 	// skip is how many leading tokens the pooling leaves out.
-	skip    int
-	backend Backend
+	skip int
+	// firstOnly says that the backend gives one token's state.
+	firstOnly bool
 	// pooled says that the backend gives sentence vectors, not hidden states.
 	pooled bool
 }
@@ -62,7 +63,7 @@ func Resolve(ctx context.Context, source *Source, o Options) (*Embedder, error) 
 	if err != nil {
 		return nil, err
 	}
-	if e.weights, err = source.onnxFiles(ctx); err != nil {
+	if e.Runtime, err = source.ChooseRuntime(ctx, o.Engine); err != nil {
 		return nil, err
 	}
 	if e.Text, err = source.readText(ctx, m, prompt, o.MaxLength); err != nil {
@@ -76,7 +77,7 @@ func Resolve(ctx context.Context, source *Source, o Options) (*Embedder, error) 
 	if m.pooling == nil && o.MaxLength == 0 {
 		e.Assumed = append(e.Assumed, fmt.Sprint("max_length: ", e.MaxLength))
 	}
-	files := slices.Clone(e.weights)
+	files := slices.Clone(e.Runtime.Files)
 	for _, dense := range e.dense() {
 		files = append(files, dense.file)
 	}
@@ -128,9 +129,10 @@ func (e *Embedder) dense() (all []*denseLayer) {
 	return all
 }
 
-// Load fetches and loads the weights, and names the engine that will run them.
-func (e *Embedder) Load(ctx context.Context, log func(string)) (engine string, err error) {
-	if e.backend, engine, err = e.openONNX(ctx, e.weights, e.options.Engine, e.chooseOutput); err != nil {
+// Load fetches and loads the weights, and returns what Runtime.Load does.
+func (e *Embedder) Load(ctx context.Context, pool *workers.Pool, log func(string)) (version string, err error) {
+	e.firstOnly = e.Runtime.Native() && e.skip == 0 && slices.Equal(e.Pooling, []string{"cls"})
+	if version, err = e.Runtime.Load(ctx, pool, Wanted{FirstOnly: e.firstOnly, Choose: e.chooseOutput}); err != nil {
 		return "", err
 	}
 	if e.pooled {
@@ -138,11 +140,11 @@ func (e *Embedder) Load(ctx context.Context, log func(string)) (engine string, e
 		e.layers = slices.DeleteFunc(e.layers, func(l layer) bool { _, isDense := l.(*denseLayer); return isDense })
 	}
 	for _, dense := range e.dense() {
-		if err := dense.load(ctx, e.Repo); err != nil {
+		if err := e.readTensors(ctx, dense.file, dense.load); err != nil {
 			return "", err
 		}
 	}
-	return engine, nil
+	return version, nil
 }
 
 // chooseOutput prefers hidden states, unless the graph knows a pooling that we would have to guess.
@@ -172,14 +174,6 @@ func (e *Embedder) chooseOutput(outputs []onnx.Output) (onnx.Output, error) {
 	return sentence, nil
 }
 
-// Close frees what Load loaded.
-func (e *Embedder) Close() {
-	if e.backend != nil {
-		e.backend.Close()
-		e.backend = nil
-	}
-}
-
 // SequenceError blames one of the sequences given to Embed.
 type SequenceError struct {
 	Index int
@@ -187,32 +181,36 @@ type SequenceError struct {
 }
 
 // Embed gives use the vector of each distinct sequence, with the indices that
-// hold it. Empty sequences are skipped. use is called from several workers at once.
-func (e *Embedder) Embed(ctx context.Context, pool *workers.Pool, sequences [][]int32, use func(indices []int, vector []float32)) error {
-	return runAll(ctx, pool, e.backend, e.options.batchTokens(), sequences, func(g group, values []float32) error {
-		vector, err := e.finish(values, len(g.ids))
+// hold it. Empty sequences are skipped. use is called from several workers at
+// once, and its vector lasts only for the call.
+func (e *Embedder) Embed(ctx context.Context, pool *workers.Pool, sequences []Sequence, use func(indices []int, vector []float32)) error {
+	pooled := make([][]float32, pool.Size()) // by seat
+	return e.Runtime.Run(ctx, pool, sequences, func(seat int, indices []int, values []float32) error {
+		if pooled[seat] == nil {
+			pooled[seat] = make([]float32, len(e.Pooling)*e.Width)
+		}
+		vector, err := e.finish(pooled[seat], values, len(sequences[indices[0]].IDs))
 		if err != nil {
 			return fmt.Errorf("%s: %w", e.Repo, err)
 		}
 		if math.IsNaN(dot(vector, vector) * 0) {
-			return &SequenceError{g.rows[0], errors.New("the model gave a vector with NaN or infinity; its weights may be damaged")}
+			return &SequenceError{indices[0], errors.New("the model gave a vector with NaN or infinity; its weights may be damaged")}
 		}
-		use(g.rows, vector)
+		use(indices, vector)
 		return nil
 	})
 }
 
-func (e *Embedder) finish(values []float32, tokens int) ([]float32, error) {
-	var vector []float32
+func (e *Embedder) finish(vector, values []float32, tokens int) ([]float32, error) {
 	switch {
 	case e.pooled && len(values) != e.Dimension:
 		return nil, fmt.Errorf("the graph gives vectors of %d values, but the model's configuration says %d", len(values), e.Dimension)
-	case e.pooled:
-		vector = slices.Clone(values)
+	case e.pooled || e.firstOnly:
+		vector = append(vector[:0], values...)
 	case len(values) != tokens*e.Width:
 		return nil, fmt.Errorf("the graph gives %d values for %d tokens, but config.json says %d a token", len(values), tokens, e.Width)
 	default:
-		vector = make([]float32, len(e.Pooling)*e.Width)
+		clear(vector)
 		for i, mode := range e.Pooling {
 			poolTokens(vector[i*e.Width:][:e.Width], mode, values, e.skip)
 		}

@@ -1,49 +1,60 @@
 package model
 
 import (
-	"math"
-	"os"
 	"slices"
 	"testing"
 
 	"lodepipe/internal/hub"
 )
 
-func TestBatchesHoldEachSequenceOnceAndNeedNoPadding(t *testing.T) {
-	sequences := [][]int32{{1, 2}, nil, {1, 2, 3, 4, 5}, {3, 4}, {1, 2}, {5, 6}, {7}}
-	var got [][]int
-	for _, batch := range batches(sequences, 4) {
+func rowsOf(batches [][]group) (all [][]int) {
+	for _, batch := range batches {
 		var rows []int
 		for _, group := range batch {
 			rows = append(rows, group.rows...)
 		}
-		got = append(got, rows)
+		all = append(all, rows)
 	}
-	if want := [][]int{{2}, {0, 4, 3}, {5}, {6}}; !slices.EqualFunc(got, want, slices.Equal) {
+	return all
+}
+
+func TestEvenBatchesHoldEachSequenceOnceAndNeedNoPadding(t *testing.T) {
+	var sequences []Sequence
+	for _, ids := range [][]int32{{1, 2}, nil, {1, 2, 3, 4, 5}, {3, 4}, {1, 2}, {5, 6}, {7}} {
+		sequences = append(sequences, Sequence{IDs: ids})
+	}
+	byLength, _ := distinct(append(sequences, Sequence{IDs: []int32{5, 6}, Types: []int32{0, 1}}))
+	got := evenBatches(byLength, 4)
+	if want := [][]int{{2}, {0, 4, 3}, {5, 7}, {6}}; !slices.EqualFunc(rowsOf(got), want, slices.Equal) || len(got[2]) != 2 {
 		t.Errorf("batches = %v, want %v", got, want)
 	}
 }
 
-func TestEveryTruncationOfSafetensorsIsRefused(t *testing.T) {
-	content, err := os.ReadFile("../../oracles/frozen/embed/square.safetensors")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for size := range len(content) + 1 {
-		file, err := parseSafetensors(content[:size])
-		if err == nil {
-			_, err = file.floats("linear.weight", 8, 8)
+func TestNativeBatchesFillWholeBlocksAndEverySeat(t *testing.T) {
+	for _, c := range []struct {
+		seats         int
+		lengths, want []int
+	}{
+		{1, slices.Repeat([]int{300, 200, 100, 84, 84}, 2), []int{384, 384, 384, 384}},
+		{1, slices.Repeat([]int{256}, 6), []int{512, 512, 512}},
+		{1, []int{500, 500, 500, 76, 76}, []int{576, 576, 500}},
+		{2, []int{10, 10, 10, 10}, []int{20, 20}},
+		{4, []int{256, 256, 256, 256}, []int{256, 256, 256, 256}},
+		{2, []int{0}, nil},
+	} {
+		var sequences []Sequence
+		for row, length := range c.lengths {
+			sequences = append(sequences, Sequence{IDs: slices.Repeat([]int32{int32(row)}, length)})
 		}
-		if (err == nil) != (size == len(content)) {
-			t.Errorf("%d of %d bytes: error = %v", size, len(content), err)
+		var got []int
+		for _, rows := range rowsOf((&Runtime{Backend: native}).batches(sequences, c.seats)) {
+			got = append(got, 0)
+			for _, row := range rows {
+				got[len(got)-1] += c.lengths[row]
+			}
 		}
-	}
-}
-
-func TestHalfToFloat(t *testing.T) {
-	for half, want := range map[uint16]float64{0x3c00: 1, 0xc000: -2, 0x7bff: 65504, 0x0001: 0x1p-24, 0xfc00: math.Inf(-1)} {
-		if got := halfToFloat(half); float64(got) != want {
-			t.Errorf("%#x = %v, want %v", half, got, want)
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%v on %d seats: batches of %v tokens, want %v", c.lengths, c.seats, got, c.want)
 		}
 	}
 }

@@ -71,6 +71,9 @@ type Options struct {
 	FirstPosition int
 }
 
+// Sequence is one input. Types is nil if every token has type 0.
+type Sequence struct{ IDs, Types []int32 }
+
 // Output describes one of a graph's outputs.
 type Output struct {
 	Name string

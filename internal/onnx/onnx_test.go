@@ -75,9 +75,9 @@ func TestCancellingStopsARun(t *testing.T) {
 	session, err := Open("../../oracles/frozen/embed/hidden.onnx", Options{Choose: func(all []Output) (Output, error) { return all[0], nil }})
 	must(t, err)
 	defer session.Close()
-	sequences := make([][]int32, 10000)
+	sequences := make([]Sequence, 10000)
 	for i := range sequences {
-		sequences[i] = make([]int32, 40)
+		sequences[i].IDs = make([]int32, 40)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -57,7 +57,7 @@ type Session struct {
 type input struct {
 	name   string
 	narrow bool
-	value  func(id int32, position int) int32
+	value  func(s Sequence, position int) int32
 }
 
 // Open loads a model that takes token ids.
@@ -133,13 +133,18 @@ func planInput(info ort.InputOutputInfo, options Options) (input, error) {
 	feed := input{name: info.Name, narrow: info.DataType == ort.TensorElementDataTypeInt32}
 	switch info.Name {
 	case "input_ids":
-		feed.value = func(id int32, _ int) int32 { return id }
+		feed.value = func(s Sequence, position int) int32 { return s.IDs[position] }
 	case "attention_mask":
-		feed.value = func(int32, int) int32 { return 1 }
+		feed.value = func(Sequence, int) int32 { return 1 }
 	case "token_type_ids":
-		feed.value = func(int32, int) int32 { return 0 }
+		feed.value = func(s Sequence, position int) int32 {
+			if s.Types == nil {
+				return 0
+			}
+			return s.Types[position]
+		}
 	case "position_ids":
-		feed.value = func(_ int32, position int) int32 { return int32(options.FirstPosition + position) }
+		feed.value = func(_ Sequence, position int) int32 { return int32(options.FirstPosition + position) }
 	default:
 		return feed, fmt.Errorf("the input %q is not supported; export the model for feature extraction", info.Name)
 	}
@@ -170,7 +175,7 @@ func chooseOutput(infos []ort.InputOutputInfo, options Options) (string, error) 
 // Run computes the chosen output for sequences of one length, so that nothing
 // is padded. It gives use each sequence's values, which last only for the call.
 // Cancelling ctx stops it at the graph's next node.
-func (s *Session) Run(ctx context.Context, sequences [][]int32, use func(sequence int, values []float32) error) error {
+func (s *Session) Run(ctx context.Context, sequences []Sequence, use func(sequence int, values []float32) error) error {
 	inputs := make([]ort.Value, len(s.inputs))
 	for i, feed := range s.inputs {
 		build := tensor[int64]
@@ -222,14 +227,14 @@ func (s *Session) run(ctx context.Context, inputs, outputs []ort.Value) error {
 	return err
 }
 
-func tensor[T int32 | int64](feed input, sequences [][]int32) (ort.Value, error) {
-	values := make([]T, 0, len(sequences)*len(sequences[0]))
-	for _, ids := range sequences {
-		for position, id := range ids {
-			values = append(values, T(feed.value(id, position)))
+func tensor[T int32 | int64](feed input, sequences []Sequence) (ort.Value, error) {
+	values := make([]T, 0, len(sequences)*len(sequences[0].IDs))
+	for _, s := range sequences {
+		for position := range s.IDs {
+			values = append(values, T(feed.value(s, position)))
 		}
 	}
-	return ort.NewTensor(ort.NewShape(int64(len(sequences)), int64(len(sequences[0]))), values)
+	return ort.NewTensor(ort.NewShape(int64(len(sequences)), int64(len(sequences[0].IDs))), values)
 }
 
 // Close frees the model. No run may be under way.

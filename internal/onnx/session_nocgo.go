@@ -18,7 +18,7 @@ type Session struct{}
 func Open(string, Options) (*Session, error) { return nil, errUnavailable }
 
 // Run fails.
-func (*Session) Run(context.Context, [][]int32, func(int, []float32) error) error {
+func (*Session) Run(context.Context, []Sequence, func(int, []float32) error) error {
 	return errUnavailable
 }
 

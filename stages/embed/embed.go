@@ -23,16 +23,8 @@ var Kind = stages.Kind{
 		"Pooling, normalization, prompts and the length limit are read from the model; where its files say nothing, " +
 		"the options decide, and the run prints what it assumed. A null gives a null. " +
 		"Counts `tokens`, and `truncated`: the rows that were cut at the length limit.",
-	Example: "embed: {model: Xenova/all-MiniLM-L6-v2, pooling: mean, max_length: 256, normalize: true}",
-	New:     func() stages.Stage { return &Options{Column: "text", Engine: Engine{Device: "cpu"}} },
-}
-
-// Engine holds the options of any stage that runs a model.
-type Engine struct {
-	Model     string `yaml:"model" required:"true" doc:"A Hugging Face Hub name, or a folder, with an ONNX export."`
-	Revision  string `yaml:"revision" doc:"The branch, tag or commit of a hub model. The default is main."`
-	Device    string `yaml:"device" enum:"cpu,cuda" doc:"Where the model runs. cuda needs a GPU build of ONNX Runtime."`
-	MaxLength *int   `yaml:"max_length" min:"1" doc:"The most tokens that the model sees of a text, with the prompt and special tokens. The default is the model's."`
+	Example: "embed: {model: sentence-transformers/all-MiniLM-L6-v2}",
+	New:     func() stages.Stage { return &Options{Column: "text", Engine: DefaultEngine} },
 }
 
 // Options are the stage's options.
@@ -51,6 +43,9 @@ type Options struct {
 const (
 	KeyModel       = "lodepipe.model"
 	KeyDigest      = "lodepipe.model_digest"
+	KeyBackend     = "lodepipe.backend"
+	KeyPrecision   = "lodepipe.precision"
+	KeyKernels     = "lodepipe.kernels"
 	KeyDimension   = "lodepipe.dimension"
 	KeyNormalized  = "lodepipe.normalized"
 	KeyPooling     = "lodepipe.pooling"
@@ -58,9 +53,6 @@ const (
 	KeyPrompt      = "lodepipe.prompt"
 	KeyQueryPrompt = "lodepipe.query_prompt"
 )
-
-// minute is about a minute's work for MiniLM-L6 on documents.
-var minute = stages.Cost{Rows: 3000, Bytes: 32 << 20}
 
 var textOrIDs = stages.Accepts{Name: "text or a list of token ids", Fits: func(t arrow.DataType) bool {
 	list, isList := t.(*arrow.ListType)
@@ -87,11 +79,11 @@ func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
 			p.Problemf("column", "column %q is padded, and the model would take the padding for text; tokenize it without `padding`", column.Name)
 		}
 		field.Metadata = metadata(embedder)
-		step.Cost = stages.Cost{Rows: max(64, minute.Rows/int64(embedder.Heft())), Bytes: minute.Bytes}
+		step.Cost = Minute(embedder.Runtime)
 		step.Open = func(task stages.Task) (stages.Operator, error) {
 			return newOperator(task, embedder, column.Name, field, step.Cost), nil
 		}
-		o.announce(p, embedder)
+		announce(p, embedder)
 	}
 	step.Outputs = []stages.Output{{Schema: columnar.WithFields(p.Input.Schema, field), Passes: true}}
 	p.Give("", p.Add(step)[0])
@@ -103,7 +95,7 @@ func (o *Options) resolve(ctx context.Context, p *stages.Planner) (*model.Embedd
 		return nil, err
 	}
 	options := model.Options{
-		Engine: model.Engine{CUDA: o.Device == "cuda"}, Pooling: o.Pooling, Normalize: o.Normalize,
+		Engine: o.Asked(), Pooling: o.Pooling, Normalize: o.Normalize,
 		Prompt: o.Prompt, PromptName: o.PromptName, QueryPrompt: o.QueryPrompt,
 	}
 	if o.MaxLength != nil {
@@ -113,20 +105,21 @@ func (o *Options) resolve(ctx context.Context, p *stages.Planner) (*model.Embedd
 }
 
 // announce tells the user and the runner about the model.
-func (o *Options) announce(p *stages.Planner, embedder *model.Embedder) {
-	p.Notef("%s on ONNX Runtime (%s): %s", embedder.Repo, o.Device, embedder.Describe())
+func announce(p *stages.Planner, embedder *model.Embedder) {
+	Announce(p, embedder.Repo, embedder.Digest, embedder.Runtime, embedder.Describe())
 	if len(embedder.Assumed) > 0 {
 		p.Notef("assumed, since the model has no sentence-transformers files: %s; set these options as its model card says", strings.Join(embedder.Assumed, ", "))
 	}
-	p.Digests = append(p.Digests, embedder.Digest)
-	p.Prepare = func(ctx context.Context) (string, error) { return embedder.Load(ctx, p.Log) }
-	p.Close = embedder.Close
+	p.Prepare = func(ctx context.Context) (string, error) { return embedder.Load(ctx, p.Pool, p.Log) }
 }
 
 func metadata(e *model.Embedder) arrow.Metadata {
 	return arrow.MetadataFrom(map[string]string{
 		KeyModel:       e.Repo.Name,
 		KeyDigest:      e.Digest,
+		KeyBackend:     e.Runtime.Backend,
+		KeyPrecision:   e.Runtime.Precision,
+		KeyKernels:     e.Runtime.Kernels,
 		KeyDimension:   strconv.Itoa(e.Dimension),
 		KeyNormalized:  strconv.FormatBool(e.Normalized),
 		KeyPooling:     strings.Join(e.Pooling, "+"),

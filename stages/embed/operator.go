@@ -16,7 +16,7 @@ import (
 // tokenizeRows is how many rows a worker tokenizes at a time.
 const tokenizeRows = 64
 
-// operator gathers a window of rows, so that batches can be cut from texts of one length.
+// operator gathers a window of rows, so that batches can be cut from texts whose lengths fit together.
 type operator struct {
 	task     stages.Task
 	embedder *model.Embedder
@@ -27,8 +27,8 @@ type operator struct {
 
 	window []stages.Batch
 	bytes  int64
-	// sequences has the ids of each row in the window, and nil for a null.
-	sequences [][]int32
+	// sequences has each row in the window. A null has no ids.
+	sequences []model.Sequence
 }
 
 func newOperator(task stages.Task, embedder *model.Embedder, column string, field arrow.Field, limit stages.Cost) *operator {
@@ -55,7 +55,7 @@ func (o *operator) Push(ctx context.Context, batch stages.Batch) error {
 // add tokenizes a batch into the window.
 func (o *operator) add(ctx context.Context, batch stages.Batch) error {
 	column := columnar.Column(batch, o.column)
-	sequences := make([][]int32, column.Len())
+	sequences := make([]model.Sequence, column.Len())
 	err := o.task.Pool().Each(ctx, (len(sequences)+tokenizeRows-1)/tokenizeRows, func(seat, part int) error {
 		var tokens, cut, nulls int64
 		for row := part * tokenizeRows; row < min(len(sequences), (part+1)*tokenizeRows); row++ {
@@ -67,7 +67,7 @@ func (o *operator) add(ctx context.Context, batch stages.Batch) error {
 			if err != nil {
 				return &stages.RowError{At: batch.Start + stages.Position(row), Err: fmt.Errorf("column %q: %w", o.column, err)}
 			}
-			if sequences[row], tokens = ids, tokens+int64(len(ids)); truncated {
+			if sequences[row].IDs, tokens = ids, tokens+int64(len(ids)); truncated {
 				cut++
 			}
 		}
@@ -103,8 +103,8 @@ func (o *operator) ids(seat int, column arrow.Array, row int) (ids []int32, trun
 // Flush embeds the window, and emits it in the order in which it came.
 func (o *operator) Flush(ctx context.Context) error {
 	offsets := make([]int32, len(o.sequences)+1)
-	for row, ids := range o.sequences {
-		if offsets[row+1] = offsets[row]; ids != nil {
+	for row, sequence := range o.sequences {
+		if offsets[row+1] = offsets[row]; sequence.IDs != nil {
 			offsets[row+1] += int32(o.embedder.Dimension)
 		}
 	}
