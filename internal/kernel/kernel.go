@@ -68,6 +68,7 @@ type rowKernels struct {
 	gelu         func(x []float32)
 	exponentiate func(x []float32) (sum float32)
 	toInt16      func(dst []uint32, x []float32, scale float32)
+	interleave   func(dst []uint32, x, y []float32, xScale, yScale float32)
 	pairProducts func(x []uint32) (sum uint32)
 	groupSteps   func(steps, x []float32, perNorm, perLargest, least float32)
 	toInt8       func(dst []uint32, x, steps []float32)

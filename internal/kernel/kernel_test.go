@@ -169,6 +169,12 @@ func TestRowKernelsMatchTheirTwins(t *testing.T) {
 				k.toInt16(words, x, 1000)
 				return nil, append(words, k.pairProducts(words))
 			},
+			"interleave": func(k rowKernels, x []float32) ([]float32, []uint32) {
+				words := make([]uint32, n)
+				_, largest := measure(slices.Concat(x, y, []float32{1}))
+				k.interleave(words, x, y, 8000/largest, -100/largest)
+				return nil, words
+			},
 			"toInt8": func(k rowKernels, _ []float32) ([]float32, []uint32) {
 				steps, words := make([]float32, len(groups)/groupValues), make([]uint32, Int8.words(len(groups)))
 				k.groupSteps(steps, groups, 0.01, 0.03, 1e-9)

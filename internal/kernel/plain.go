@@ -12,7 +12,7 @@ const plainPanel = 16
 var plain = &CPU{
 	Name: "plain", tileRows: 1, Panel: plainPanel, vnni: true,
 	multiply:   [3]multiplyFunc{FP32.multiply, Int16.multiply, Int8.multiply},
-	rowKernels: rowKernels{measure, addMoments, normalize, gelu, exponentiate, toInt16, pairProducts, groupSteps, toInt8},
+	rowKernels: rowKernels{measure, addMoments, normalize, gelu, exponentiate, toInt16, interleave, pairProducts, groupSteps, toInt8},
 }
 
 // at views n values that start some bytes past p.
@@ -132,6 +132,13 @@ func round(v, lowest, highest float32) uint32 {
 func toInt16(dst []uint32, x []float32, scale float32) {
 	for i := range len(x) / 2 {
 		dst[i] = round(x[2*i]*scale, math.MinInt16, math.MaxInt16)&0xffff | round(x[2*i+1]*scale, math.MinInt16, math.MaxInt16)<<16
+	}
+}
+
+// interleave puts x in the low halves of the words and y in the high ones. Once scaled, both must fit int16.
+func interleave(dst []uint32, x, y []float32, xScale, yScale float32) {
+	for i := range x {
+		dst[i] = round(x[i]*xScale, math.MinInt16, math.MaxInt16)&0xffff | round(y[i]*yScale, math.MinInt16, math.MaxInt16)<<16
 	}
 }
 

@@ -117,27 +117,18 @@ func (r *Right) SetRows(matrix []float32, stride, rows int) {
 	}
 	line := r.line[:columns]
 	for word := range r.depth - 1 {
-		first := word << r.precision
-		if first+1 >= rows {
+		switch first := word << r.precision; {
+		case first >= rows:
 			clear(line)
-		}
-		for i := first; i < min(rows, (word+1)<<r.precision); i++ {
-			if r.precision == FP32 {
-				copy(floats(line), row(i))
-			} else {
-				r.cpu.toInt16(line[i%2*columns/2:], row(i), 1/step)
-			}
+		case r.precision == FP32:
+			copy(floats(line), row(first))
+		case first+1 == rows:
+			r.cpu.interleave(line, row(first), row(first), 1/step, 0)
+		default:
+			r.cpu.interleave(line, row(first), row(first+1), 1/step, 1/step)
 		}
 		for start := 0; start < columns; start += panel {
-			dst := r.words[start*r.depth+word*panel:][:panel]
-			if r.precision == FP32 {
-				copy(dst, line[start:])
-				continue
-			}
-			upper, lower := line[start/2:][:panel/2], line[(columns+start)/2:][:panel/2]
-			for i, a := range upper {
-				dst[2*i], dst[2*i+1] = a&0xffff|lower[i]<<16, a>>16|lower[i]&0xffff0000
-			}
+			copy(r.words[start*r.depth+word*panel:][:panel], line[start:])
 		}
 	}
 }

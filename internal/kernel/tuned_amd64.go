@@ -3,7 +3,7 @@ package kernel
 import "golang.org/x/sys/cpu"
 
 var (
-	avx2Rows = rowKernels{measureAVX2, addMomentsAVX2, normalizeAVX2, geluAVX2, exponentiateAVX2, toInt16AVX2, pairProductsAVX2, groupStepsAVX2, toInt8AVX2}
+	avx2Rows = rowKernels{measureAVX2, addMomentsAVX2, normalizeAVX2, geluAVX2, exponentiateAVX2, toInt16AVX2, interleaveAVX2, pairProductsAVX2, groupStepsAVX2, toInt8AVX2}
 
 	avx2 = &CPU{
 		Name: "avx2", tileRows: 6, Panel: 16, rowKernels: avx2Rows, paired: multiplyPairedAVX2,

@@ -22,6 +22,7 @@ func main() {
 	gelu()
 	exponentiate()
 	toInt16()
+	interleave()
 	groupSteps()
 	toInt8()
 	declareConstants()

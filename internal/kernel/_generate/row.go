@@ -140,6 +140,20 @@ func toInt16() {
 	ret()
 }
 
+func interleave() {
+	function("interleaveAVX2", "(dst []uint32, x, y []float32, xScale, yScale float32)")
+	dst, x, y, xScale, yScale := base("dst"), base("x"), base("y"), broadcast(slot("xScale")), broadcast(slot("yScale"))
+	sweep(func(c cursor, n int) {
+		low, high := filled(n, c.in(x, 4)).apply(VMULPS, xScale), filled(n, c.in(y, 4)).apply(VMULPS, yScale)
+		for i := range low {
+			VCVTPS2DQ(low[i], low[i])
+			VCVTPS2DQ(high[i], high[i])
+		}
+		low.apply(VPAND, bits(0xffff)).apply(VPOR, high.apply(VPSLLD, same(U8(16))).at).store(c.in(dst, 4))
+	}, 2)
+	ret()
+}
+
 func groupSteps() {
 	function("groupStepsAVX2", "(steps, x []float32, perNorm, perLargest, least float32)")
 	steps, x := base("steps"), base("x")
