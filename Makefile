@@ -10,7 +10,7 @@ GOLANGCI := $(or $(shell command -v golangci-lint),.tools/golangci-lint)
 LINTERS := .tools/python
 WITH_PATHS := LODEPIPE="$(CURDIR)/bin/lodepipe" DATA="$(abspath $(DATA))"
 
-.PHONY: build setup demo test lint lint-go lint-python oracles conformance bench
+.PHONY: build setup demo test lint lint-go lint-kernel lint-python oracles conformance bench
 
 build:
 	go build -o bin/lodepipe ./cmd/lodepipe
@@ -24,13 +24,20 @@ demo: build
 test: setup
 	go test ./...
 
-lint: lint-go lint-python
+lint: lint-go lint-kernel lint-python
 
 lint-go: $(GOLANGCI)
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); \
 		test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go vet ./...
 	$(GOLANGCI) run ./...
+
+# The generator is a module of its own, which go vet ./... does not reach; gofmt, above, does.
+lint-kernel:
+	go vet -C internal/kernel/_generate .
+	@before=$$(cksum internal/kernel/kernel_amd64.*); go generate ./internal/kernel && \
+		{ test "$$before" = "$$(cksum internal/kernel/kernel_amd64.*)" || \
+		{ echo "internal/kernel differed from its generator's output: commit the regenerated files"; exit 1; }; }
 
 lint-python: $(LINTERS)/.installed
 	$(LINTERS)/bin/ruff check .
