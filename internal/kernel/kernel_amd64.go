@@ -45,6 +45,9 @@ func exponentiateAVX2(x []float32) (sum float32)
 func toInt16AVX2(dst []uint32, x []float32, scale float32)
 
 //go:noescape
+func interleaveAVX2(dst []uint32, x []float32, y []float32, xScale float32, yScale float32)
+
+//go:noescape
 func groupStepsAVX2(steps []float32, x []float32, perNorm float32, perLargest float32, least float32)
 
 //go:noescape

@@ -2854,6 +2854,49 @@ done13:
 	VZEROUPPER
 	RET
 
+// func interleaveAVX2(dst []uint32, x []float32, y []float32, xScale float32, yScale float32)
+// Requires: AVX, AVX2
+TEXT ·interleaveAVX2(SB), $0-80
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	VBROADCASTSS xScale+72(FP), Y0
+	VBROADCASTSS yScale+76(FP), Y1
+	MOVQ         x_len+32(FP), SI
+	XORQ         BX, BX
+	LEAQ         -16(SI), SI
+	CMPQ         BX, SI
+	JGT          done14
+
+loop14:
+	VMOVUPS   (CX)(BX*4), Y2
+	VMOVUPS   32(CX)(BX*4), Y3
+	VMULPS    Y0, Y2, Y2
+	VMULPS    Y0, Y3, Y3
+	VMOVUPS   (DX)(BX*4), Y4
+	VMOVUPS   32(DX)(BX*4), Y5
+	VMULPS    Y1, Y4, Y4
+	VMULPS    Y1, Y5, Y5
+	VCVTPS2DQ Y2, Y2
+	VCVTPS2DQ Y4, Y4
+	VCVTPS2DQ Y3, Y3
+	VCVTPS2DQ Y5, Y5
+	VANDPS    constants<>+608(SB), Y2, Y2
+	VANDPS    constants<>+608(SB), Y3, Y3
+	VPSLLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y5, Y5
+	VORPS     Y4, Y2, Y2
+	VORPS     Y5, Y3, Y3
+	VMOVUPS   Y2, (AX)(BX*4)
+	VMOVUPS   Y3, 32(AX)(BX*4)
+	ADDQ      $0x10, BX
+	CMPQ      BX, SI
+	JLE       loop14
+
+done14:
+	VZEROUPPER
+	RET
+
 // func groupStepsAVX2(steps []float32, x []float32, perNorm float32, perLargest float32, least float32)
 // Requires: AVX, FMA3
 TEXT ·groupStepsAVX2(SB), $0-60
@@ -2863,9 +2906,9 @@ TEXT ·groupStepsAVX2(SB), $0-60
 	XORQ DX, DX
 	LEAQ -64(BX), BX
 	CMPQ DX, BX
-	JGT  done14
+	JGT  done15
 
-loop14:
+loop15:
 	VMOVUPS      (CX)(DX*4), Y0
 	VMOVUPS      32(CX)(DX*4), Y1
 	VMOVUPS      64(CX)(DX*4), Y2
@@ -2919,9 +2962,9 @@ loop14:
 	ADDQ         $0x04, AX
 	ADDQ         $0x40, DX
 	CMPQ         DX, BX
-	JLE          loop14
+	JLE          loop15
 
-done14:
+done15:
 	VZEROUPPER
 	RET
 
@@ -2931,14 +2974,14 @@ TEXT ·toInt8AVX2(SB), $0-72
 	MOVQ    dst_base+0(FP), AX
 	MOVQ    x_base+24(FP), CX
 	MOVQ    steps_base+48(FP), DX
-	VMOVUPS constants<>+608(SB), Y0
+	VMOVUPS constants<>+640(SB), Y0
 	MOVQ    x_len+32(FP), SI
 	XORQ    BX, BX
 	LEAQ    -64(SI), SI
 	CMPQ    BX, SI
-	JGT     done15
+	JGT     done16
 
-loop15:
+loop16:
 	VMOVSS       (DX), X1
 	VMOVSS       X1, 64(AX)
 	VMOVSS       constants<>+512(SB), X2
@@ -2974,19 +3017,19 @@ loop15:
 	VPACKSSDW    Y9, Y8, Y8
 	VPACKSSWB    Y4, Y1, Y1
 	VPERMD       Y1, Y0, Y1
-	VPXOR        constants<>+640(SB), Y1, Y1
+	VPXOR        constants<>+672(SB), Y1, Y1
 	VMOVUPS      Y1, (AX)
 	VPACKSSWB    Y8, Y6, Y6
 	VPERMD       Y6, Y0, Y6
-	VPXOR        constants<>+640(SB), Y6, Y6
+	VPXOR        constants<>+672(SB), Y6, Y6
 	VMOVUPS      Y6, 32(AX)
 	ADDQ         $0x04, DX
 	ADDQ         $0x44, AX
 	ADDQ         $0x40, BX
 	CMPQ         BX, SI
-	JLE          loop15
+	JLE          loop16
 
-done15:
+done16:
 	VZEROUPPER
 	RET
 
@@ -3066,12 +3109,16 @@ DATA constants<>+576(SB)/8, $0xc2800000c2800000
 DATA constants<>+584(SB)/8, $0xc2800000c2800000
 DATA constants<>+592(SB)/8, $0xc2800000c2800000
 DATA constants<>+600(SB)/8, $0xc2800000c2800000
-DATA constants<>+608(SB)/8, $0x0000000400000000
-DATA constants<>+616(SB)/8, $0x0000000500000001
-DATA constants<>+624(SB)/8, $0x0000000600000002
-DATA constants<>+632(SB)/8, $0x0000000700000003
-DATA constants<>+640(SB)/8, $0x8080808080808080
-DATA constants<>+648(SB)/8, $0x8080808080808080
-DATA constants<>+656(SB)/8, $0x8080808080808080
-DATA constants<>+664(SB)/8, $0x8080808080808080
-GLOBL constants<>(SB), RODATA|NOPTR, $672
+DATA constants<>+608(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+616(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+624(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+632(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+640(SB)/8, $0x0000000400000000
+DATA constants<>+648(SB)/8, $0x0000000500000001
+DATA constants<>+656(SB)/8, $0x0000000600000002
+DATA constants<>+664(SB)/8, $0x0000000700000003
+DATA constants<>+672(SB)/8, $0x8080808080808080
+DATA constants<>+680(SB)/8, $0x8080808080808080
+DATA constants<>+688(SB)/8, $0x8080808080808080
+DATA constants<>+696(SB)/8, $0x8080808080808080
+GLOBL constants<>(SB), RODATA|NOPTR, $704

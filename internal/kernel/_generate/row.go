@@ -149,7 +149,7 @@ func interleave() {
 			VCVTPS2DQ(low[i], low[i])
 			VCVTPS2DQ(high[i], high[i])
 		}
-		low.apply(VPAND, bits(0xffff)).apply(VPOR, high.apply(VPSLLD, same(U8(16))).at).store(c.in(dst, 4))
+		low.apply(VANDPS, bits(0xffff)).apply(VORPS, high.apply(VPSLLD, same(U8(16))).at).store(c.in(dst, 4))
 	}, 2)
 	ret()
 }
