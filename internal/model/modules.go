@@ -65,7 +65,7 @@ func (s *Source) readModules(ctx context.Context, pooling string) (m modules, di
 		}
 		switch {
 		case i == 0 && kind == "Transformer" && path.Clean(module.Path) == ".":
-			err = s.readTransformer(ctx, &m)
+			err = s.readTransformer(ctx, &m, harmlessToVectors)
 		case i == 1 && kind == "Pooling":
 			if err = s.readPooling(ctx, module.Path, &m); pooling == "" {
 				dimension *= len(m.pooling)
@@ -89,15 +89,15 @@ func (s *Source) readModules(ctx context.Context, pooling string) (m modules, di
 	return m, dimension, nil
 }
 
-// harmless are the values of the Transformer module's other settings that change nothing, in compact JSON.
-var harmless = map[string][]string{
+// harmlessToVectors are the values of the Transformer module's other settings that change nothing, in compact JSON.
+var harmlessToVectors = map[string][]string{
 	"transformer_task":   {`"feature-extraction"`},
 	"module_output_name": {`"token_embeddings"`},
 	"modality_config":    {`{"text":{"method":"forward","method_output_name":"last_hidden_state"}}`},
 	"unpad_inputs":       {"true", "false"},
 }
 
-func (s *Source) readTransformer(ctx context.Context, m *modules) error {
+func (s *Source) readTransformer(ctx context.Context, m *modules, harmless map[string][]string) error {
 	var config map[string]any
 	var file string
 	for _, family := range []string{"bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet"} {

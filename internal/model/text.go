@@ -23,6 +23,8 @@ type Text struct {
 	// vocabulary bounds the ids, and closing is the special tokens that end a sequence.
 	vocabulary int
 	closing    []int32
+	// typed says that a pair's token types go to the model.
+	typed bool
 }
 
 // ResolveText settles the prompt, the limit and the tokenizer as Resolve does, also for a model that has no weights.

@@ -3,13 +3,13 @@ package embed
 
 import (
 	"context"
-	"errors"
+	"maps"
 	"strconv"
 	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
 
-	"lodepipe/columnar"
 	"lodepipe/internal/model"
 	"lodepipe/stages"
 	"lodepipe/stages/tokenize"
@@ -63,14 +63,10 @@ var textOrIDs = stages.Accepts{Name: "text or a list of token ids", Fits: func(t
 func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
 	column, _ := p.Column(p.Input, "column", o.Column, textOrIDs)
 	field := arrow.Field{Name: p.OutputName(o.Output, "embedding"), Type: arrow.ListOf(arrow.PrimitiveTypes.Float32), Nullable: true}
-	step := stages.Step{Name: "embed", Inputs: []stages.Input{{Table: p.Input, Reads: []string{column.Name}}}}
-	p.Counts = append(p.Counts, "tokens", "truncated")
+	work := Work{Columns: []string{column.Name}, Finish: func(vectors *array.List) []arrow.Array { return []arrow.Array{vectors} }}
 
-	embedder, err := o.resolve(ctx, p)
-	if blame, ok := errors.AsType[*model.OptionError](err); ok {
-		p.Problemf(blame.Option, "%v", err)
-	} else if err != nil {
-		p.Problemf("model", "%v", err)
+	if embedder, err := o.resolve(ctx, p); err != nil {
+		Blame(p, err)
 	} else {
 		if column.Type.ID() == arrow.LIST && embedder.Prompt != "" {
 			p.Problemf("column", "the prompt %q cannot be put before token ids; tokenize it with the text, and set `prompt: \"\"`", embedder.Prompt)
@@ -79,14 +75,11 @@ func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
 			p.Problemf("column", "column %q is padded, and the model would take the padding for text; tokenize it without `padding`", column.Name)
 		}
 		field.Metadata = metadata(embedder)
-		step.Cost = Minute(embedder.Runtime)
-		step.Open = func(task stages.Task) (stages.Operator, error) {
-			return newOperator(task, embedder, column.Name, field, step.Cost), nil
-		}
+		work.Text, work.Runtime, work.Width, work.Run = embedder.Text, embedder.Runtime, embedder.Dimension, embedder.Embed
 		announce(p, embedder)
 	}
-	step.Outputs = []stages.Output{{Schema: columnar.WithFields(p.Input.Schema, field), Passes: true}}
-	p.Give("", p.Add(step)[0])
+	work.Fields = []arrow.Field{field}
+	work.Plan(p, "embed")
 }
 
 func (o *Options) resolve(ctx context.Context, p *stages.Planner) (*model.Embedder, error) {
@@ -114,17 +107,13 @@ func announce(p *stages.Planner, embedder *model.Embedder) {
 }
 
 func metadata(e *model.Embedder) arrow.Metadata {
-	return arrow.MetadataFrom(map[string]string{
-		KeyModel:       e.Repo.Name,
-		KeyDigest:      e.Digest,
-		KeyBackend:     e.Runtime.Backend,
-		KeyPrecision:   e.Runtime.Precision,
-		KeyKernels:     e.Runtime.Kernels,
+	all := Provenance(e.Repo.Name, e.Digest, e.Runtime, e.Text)
+	maps.Copy(all, map[string]string{
 		KeyDimension:   strconv.Itoa(e.Dimension),
 		KeyNormalized:  strconv.FormatBool(e.Normalized),
 		KeyPooling:     strings.Join(e.Pooling, "+"),
-		KeyMaxLength:   strconv.Itoa(e.MaxLength),
 		KeyPrompt:      e.Prompt,
 		KeyQueryPrompt: e.QueryPrompt,
 	})
+	return arrow.MetadataFrom(all)
 }

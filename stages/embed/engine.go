@@ -1,7 +1,9 @@
 package embed
 
 import (
+	"errors"
 	"fmt"
+	"strconv"
 
 	"lodepipe/internal/model"
 	"lodepipe/stages"
@@ -35,7 +37,23 @@ func Announce(p *stages.Planner, name fmt.Stringer, digest string, runtime *mode
 	p.Close = runtime.Close
 }
 
-// Minute is about a minute's work.
-func Minute(runtime *model.Runtime) stages.Cost {
-	return stages.Cost{Rows: runtime.MinuteRows(), Bytes: 32 << 20}
+// Blame reports why a model was refused, at the option that is at fault.
+func Blame(p *stages.Planner, err error) {
+	option := "model"
+	if blame, ok := errors.AsType[*model.OptionError](err); ok {
+		option = blame.Option
+	}
+	p.Problemf(option, "%v", err)
+}
+
+// Provenance is the metadata of any column that a model fills.
+func Provenance(name, digest string, runtime *model.Runtime, text *model.Text) map[string]string {
+	return map[string]string{
+		KeyModel:     name,
+		KeyDigest:    digest,
+		KeyBackend:   runtime.Backend,
+		KeyPrecision: runtime.Precision,
+		KeyKernels:   runtime.Kernels,
+		KeyMaxLength: strconv.Itoa(text.MaxLength),
+	}
 }

@@ -4,24 +4,58 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/bitutil"
 
 	"lodepipe/columnar"
 	"lodepipe/internal/model"
+	"lodepipe/internal/workers"
 	"lodepipe/stages"
 )
 
 // tokenizeRows is how many rows a worker tokenizes at a time.
 const tokenizeRows = 64
 
+// Work is how a stage runs a model on its rows.
+type Work struct {
+	// Columns holds one column of text or token ids, or two of text that make a pair. A null in any gives a null.
+	Columns []string
+	Text    *model.Text
+	// Runtime is nil if the model was refused.
+	Runtime *model.Runtime
+	// Run gives Width values for each sequence, as model.Embedder.Embed does.
+	Run   func(ctx context.Context, pool *workers.Pool, sequences []model.Sequence, use func(indices []int, values []float32)) error
+	Width int
+	// Finish turns a batch's values into a column for each of Fields.
+	Finish func(values *array.List) []arrow.Array
+	Fields []arrow.Field
+}
+
+// Plan adds the step, and gives the stage's output.
+func (w Work) Plan(p *stages.Planner, name string) {
+	step := stages.Step{
+		Name:    name,
+		Inputs:  []stages.Input{{Table: p.Input, Reads: w.Columns}},
+		Outputs: []stages.Output{{Schema: columnar.WithFields(p.Input.Schema, w.Fields...), Passes: true}},
+	}
+	if w.Runtime != nil {
+		step.Cost = stages.Cost{Rows: w.Runtime.MinuteRows(), Bytes: 32 << 20}
+		step.Open = func(task stages.Task) (stages.Operator, error) {
+			return &operator{Work: w, task: task, limit: step.Cost, encoders: make([]*model.Encoder, task.Pool().Size())}, nil
+		}
+	}
+	p.Counts = append(p.Counts, "tokens", "truncated")
+	p.Give("", p.Add(step)[0])
+}
+
 // operator gathers a window of rows, so that batches can be cut from texts whose lengths fit together.
 type operator struct {
+	Work
 	task     stages.Task
-	embedder *model.Embedder
-	column   string
-	field    arrow.Field
 	limit    stages.Cost
 	encoders []*model.Encoder // by seat
 
@@ -29,10 +63,6 @@ type operator struct {
 	bytes  int64
 	// sequences has each row in the window. A null has no ids.
 	sequences []model.Sequence
-}
-
-func newOperator(task stages.Task, embedder *model.Embedder, column string, field arrow.Field, limit stages.Cost) *operator {
-	return &operator{task: task, embedder: embedder, column: column, field: field, limit: limit, encoders: make([]*model.Encoder, task.Pool().Size())}
 }
 
 func (o *operator) Push(ctx context.Context, batch stages.Batch) error {
@@ -54,20 +84,23 @@ func (o *operator) Push(ctx context.Context, batch stages.Batch) error {
 
 // add tokenizes a batch into the window.
 func (o *operator) add(ctx context.Context, batch stages.Batch) error {
-	column := columnar.Column(batch, o.column)
-	sequences := make([]model.Sequence, column.Len())
+	var columns []arrow.Array
+	for _, name := range o.Columns {
+		columns = append(columns, columnar.Column(batch, name))
+	}
+	sequences := make([]model.Sequence, batch.NumRows())
 	err := o.task.Pool().Each(ctx, (len(sequences)+tokenizeRows-1)/tokenizeRows, func(seat, part int) error {
 		var tokens, cut, nulls int64
 		for row := part * tokenizeRows; row < min(len(sequences), (part+1)*tokenizeRows); row++ {
-			if column.DataType().ID() == arrow.NULL || column.IsNull(row) {
+			if slices.ContainsFunc(columns, func(c arrow.Array) bool { return c.DataType().ID() == arrow.NULL || c.IsNull(row) }) {
 				nulls++
 				continue
 			}
-			ids, truncated, err := o.ids(seat, column, row)
+			sequence, truncated, err := o.sequence(seat, columns, row)
 			if err != nil {
-				return &stages.RowError{At: batch.Start + stages.Position(row), Err: fmt.Errorf("column %q: %w", o.column, err)}
+				return &stages.RowError{At: batch.Start + stages.Position(row), Err: fmt.Errorf(`column "%s": %w`, strings.Join(o.Columns, `" or "`), err)}
 			}
-			if sequences[row].IDs, tokens = ids, tokens+int64(len(ids)); truncated {
+			if sequences[row], tokens = sequence, tokens+int64(len(sequence.IDs)); truncated {
 				cut++
 			}
 		}
@@ -81,35 +114,44 @@ func (o *operator) add(ctx context.Context, batch stages.Batch) error {
 	return err
 }
 
-func (o *operator) ids(seat int, column arrow.Array, row int) (ids []int32, truncated bool, err error) {
-	if texts, isText := column.(*array.String); isText {
-		if o.encoders[seat] == nil {
-			o.encoders[seat] = o.embedder.NewEncoder()
-		}
-		return o.encoders[seat].Encode(texts.Value(row))
+func (o *operator) sequence(seat int, columns []arrow.Array, row int) (s model.Sequence, truncated bool, err error) {
+	texts, isText := columns[0].(*array.String)
+	if !isText {
+		s.IDs, truncated, err = o.fit(columns[0].(*array.List), row)
+		return s, truncated, err
 	}
-	lists := column.(*array.List)
+	if o.encoders[seat] == nil {
+		o.encoders[seat] = o.Text.NewEncoder()
+	}
+	if len(columns) == 2 {
+		return o.encoders[seat].EncodePair(texts.Value(row), columns[1].(*array.String).Value(row))
+	}
+	s.IDs, truncated, err = o.encoders[seat].Encode(texts.Value(row))
+	return s, truncated, err
+}
+
+func (o *operator) fit(lists *array.List, row int) (ids []int32, truncated bool, err error) {
 	start, end := lists.ValueOffsets(row)
 	items := array.NewSlice(lists.ListValues(), start, end)
 	if items.NullN() > 0 {
 		return nil, false, errors.New("a token id is null")
 	}
 	if narrow, isNarrow := items.(*array.Int32); isNarrow {
-		return model.Fit(o.embedder.Text, narrow.Int32Values())
+		return model.Fit(o.Text, narrow.Int32Values())
 	}
-	return model.Fit(o.embedder.Text, items.(*array.Int64).Int64Values())
+	return model.Fit(o.Text, items.(*array.Int64).Int64Values())
 }
 
-// Flush embeds the window, and emits it in the order in which it came.
+// Flush runs the model on the window, and emits it in the order in which it came.
 func (o *operator) Flush(ctx context.Context) error {
 	offsets := make([]int32, len(o.sequences)+1)
 	for row, sequence := range o.sequences {
 		if offsets[row+1] = offsets[row]; sequence.IDs != nil {
-			offsets[row+1] += int32(o.embedder.Dimension)
+			offsets[row+1] += int32(o.Width)
 		}
 	}
 	values := make([]float32, offsets[len(o.sequences)])
-	err := o.embedder.Embed(ctx, o.task.Pool(), o.sequences, func(rows []int, vector []float32) {
+	err := o.Run(ctx, o.task.Pool(), o.sequences, func(rows []int, vector []float32) {
 		for _, row := range rows {
 			copy(values[offsets[row]:], vector)
 		}
@@ -123,12 +165,20 @@ func (o *operator) Flush(ctx context.Context) error {
 	}
 	for _, batch := range o.window {
 		own := make([]int32, batch.NumRows()+1)
-		for i := range own {
-			own[i] = offsets[i] - offsets[0]
+		valid := columnar.Validity{Bits: make([]byte, bitutil.BytesForBits(batch.NumRows()))}
+		for row := range int(batch.NumRows()) {
+			if own[row+1] = offsets[row+1] - offsets[0]; own[row+1] > own[row] {
+				bitutil.SetBit(valid.Bits, row)
+			} else {
+				valid.Nulls++
+			}
 		}
 		items := columnar.NewFixed(arrow.PrimitiveTypes.Float32, values[offsets[0]:offsets[batch.NumRows()]], columnar.Validity{})
-		vectors := columnar.NewList(own, items, columnar.ValidityOf(columnar.Column(batch, o.column)))
-		if err := o.task.Emit(0, columnar.With(batch, o.field, vectors)); err != nil {
+		output := batch.Record
+		for i, column := range o.Finish(columnar.NewList(own, items, valid).(*array.List)) {
+			output = columnar.With(output, o.Fields[i], column)
+		}
+		if err := o.task.Emit(0, output); err != nil {
 			return err
 		}
 		offsets = offsets[batch.NumRows():]
