@@ -9,6 +9,7 @@ import (
 	"lodepipe/stages/group"
 	"lodepipe/stages/join"
 	"lodepipe/stages/normalize"
+	"lodepipe/stages/predict"
 	"lodepipe/stages/project"
 	"lodepipe/stages/rank"
 	"lodepipe/stages/read"
@@ -29,6 +30,7 @@ func Kinds() []stages.Kind {
 		chunk.Kind,
 		dedup.Kind,
 		embed.Kind,
+		predict.Kind,
 		filter.Kind,
 		project.Kind,
 	}
