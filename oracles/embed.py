@@ -1,6 +1,7 @@
 """Freeze sentence-transformers' vectors: for tiny seeded models, which are frozen too, and for all-MiniLM-L6-v2.
 
-A case is the base model, one of its ONNX graphs, and the files that the case adds or replaces.
+A case is the base model, one of its ONNX graphs, and the files that the case adds or replaces. The folder
+`encoders` has a model of each architecture that the native backend runs, with transformers' hidden states.
 """
 
 import json
@@ -14,7 +15,8 @@ import onnx
 import torch
 from safetensors.torch import save_file
 from sentence_transformers import SentenceTransformer
-from transformers import BertConfig, BertModel, BertTokenizer
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+from transformers import AutoConfig, AutoModel, BertConfig, BertModel, BertTokenizer
 
 FROZEN = Path(__file__).parent / "frozen" / "embed"
 WIDTH = 8
@@ -39,6 +41,21 @@ REAL_TEXTS = [
 ]
 MODES = ["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
 PROMPTS = {"query": "query: ", "document": "passage: "}
+# A family's width, heads, layers and inner width, the type of its weights, and the prefix that a head gives their names.
+ENCODERS = {
+    "bert": (24, 3, 2, 40, torch.float32, "bert."),
+    "roberta": (20, 2, 2, 36, torch.bfloat16, ""),
+    "xlm-roberta": (12, 1, 2, 70, torch.float32, "roberta."),
+    "distilbert": (72, 2, 1, 20, torch.float16, ""),
+    "mpnet": (20, 4, 2, 28, torch.float16, ""),
+}
+ENCODER_TEXTS = [
+    "the cat sat",
+    "",
+    "the <pad> dog <pad> <pad> sat on the mat .",
+    "query 猫",
+    "the cat sat on a mat . " * 5,
+]
 
 
 class Graph(torch.nn.Module):  # type: ignore[misc]
@@ -82,6 +99,7 @@ def build_base(folder: Path) -> None:
     write_json(base / "tokenizer_config.json", {"do_lower_case": False, "model_max_length": 32})
     write_json(base / "config.json", config)
     shutil.copytree(base, folder, dirs_exist_ok=True)
+    shutil.copy(folder / "model.safetensors", FROZEN / "base.safetensors")
 
     export(encoder, "hidden", 3, ["last_hidden_state"], torch.int64)
     export(encoder, "both", 2, ["sentence_embedding", "token_embeddings"], torch.int32)
@@ -182,6 +200,69 @@ def answer(base: Path, case: dict[str, Any]) -> dict[str, Any]:
     return {"graph": "hidden", **case, "vectors": vectors}
 
 
+def build_tokenizer(folder: Path) -> int:
+    vocabulary = ["<s>", "<pad>", "</s>", "<unk>", *WORDS]
+    tokenizer = Tokenizer(models.WordPiece({token: at for at, token in enumerate(vocabulary)}, unk_token="<unk>"))
+    tokenizer.add_special_tokens(vocabulary[:4])
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = processors.BertProcessing(("</s>", 2), ("<s>", 0))
+    write_json(folder / "tokenizer.json", json.loads(tokenizer.to_str()))
+    config = {"tokenizer_class": "PreTrainedTokenizerFast", "pad_token": "<pad>", "model_max_length": 160}
+    write_json(folder / "tokenizer_config.json", config)
+    return len(vocabulary)
+
+
+def build_encoder(family: str, folder: Path) -> None:
+    width, heads, layers, inner, dtype, prefix = ENCODERS[family]
+    sizes = {
+        "hidden_size": width,
+        "num_attention_heads": heads,
+        "num_hidden_layers": layers,
+        "intermediate_size": inner,
+    }
+    if family == "distilbert":
+        sizes = {"dim": width, "n_heads": heads, "n_layers": layers, "hidden_dim": inner}
+    positions = 162 if family == "mpnet" else 42
+    config = {
+        "model_type": family,
+        "vocab_size": build_tokenizer(folder),
+        "max_position_embeddings": positions,
+        **sizes,
+    }
+    write_json(folder / "config.json", config)
+    torch.manual_seed(0)
+    weights = {}
+    for name, value in AutoModel.from_config(AutoConfig.from_pretrained(folder)).named_parameters():
+        # transformers' own start, with no biases and nearly even attention, would hide most mistakes.
+        linear = value.dim() == 2 and "embeddings" not in name and "relative" not in name
+        drawn = torch.randn(value.shape) * (value.shape[1] ** -0.5 if linear else 1 if value.dim() == 2 else 0.2)
+        if name.lower().endswith("norm.weight"):
+            drawn += 1
+        if family == "bert":
+            name = name.replace("LayerNorm.weight", "LayerNorm.gamma").replace("LayerNorm.bias", "LayerNorm.beta")
+        if not name.startswith("pooler"):
+            weights[prefix + name] = drawn.to(dtype)
+    save_file(weights, folder / "model.safetensors", metadata={"format": "pt"})
+
+
+def freeze_encoder(family: str) -> None:
+    folder = FROZEN / "encoders" / family
+    build_encoder(family, folder)
+    texts = ENCODER_TEXTS + ["the dog sat on the mat . cat " * 19] * (family == "mpnet")
+    model = SentenceTransformer(str(folder), device="cpu", model_kwargs={"dtype": torch.float32})
+    sequences = [{"ids": ids} for ids in model.tokenizer(texts)["input_ids"]]
+    if "bert" in family and family != "distilbert":
+        sequences.append({"ids": [0, 4, 5, 2, 6, 2], "types": [0, 0, 0, 0, 1, 1]})
+    states = {}
+    for at, sequence in enumerate(sequences):
+        names = {"ids": "input_ids", "types": "token_type_ids"}
+        with torch.no_grad():
+            output = model[0].auto_model(**{names[key]: torch.tensor([value]) for key, value in sequence.items()})
+        states[str(at)] = output.last_hidden_state[0]
+    save_file(states, folder / "states.safetensors")
+    write_json(folder / "answers.json", {"texts": texts, "vectors": encode(model, texts, {}), "sequences": sequences})
+
+
 def main() -> None:
     shutil.rmtree(FROZEN, ignore_errors=True)
     with tempfile.TemporaryDirectory() as folder:
@@ -189,6 +270,8 @@ def main() -> None:
         answers = {name: answer(Path(folder), case) for name, case in cases().items()}
         ids = SentenceTransformer(folder, device="cpu").tokenizer(TEXTS, truncation=False, padding=False)["input_ids"]
     write_json(FROZEN / "tiny.json", {"texts": TEXTS, "ids": ids, "cases": answers})
+    for family in ENCODERS:
+        freeze_encoder(family)
     real = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
     write_json(FROZEN / "minilm.json", {"texts": REAL_TEXTS, "vectors": encode(real, REAL_TEXTS, {})})
 

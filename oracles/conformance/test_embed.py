@@ -2,7 +2,6 @@
 
 import csv
 import json
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,16 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from huggingface_hub import hf_hub_download
+from scipy.stats import spearmanr
 from sentence_transformers import SentenceTransformer
 
-EXPORT = "Xenova/all-MiniLM-L6-v2"
-OPTIONS = {"model": EXPORT, "pooling": "mean", "max_length": 256, "normalize": True}
-
-
-@pytest.fixture(scope="module")
-def reference() -> SentenceTransformer:
-    return SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
+MINILM, MPNET = "sentence-transformers/all-MiniLM-L6-v2", "sentence-transformers/all-mpnet-base-v2"
+E5, MULTILINGUAL = "intfloat/e5-small-v2", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+EXPORT = {"model": "Xenova/all-MiniLM-L6-v2", "pooling": "mean", "max_length": 256, "normalize": True}
 
 
 def banking77(data: Path) -> list[str]:
@@ -31,11 +26,15 @@ def banking77(data: Path) -> list[str]:
     return texts
 
 
-def long_texts(data: Path) -> list[str]:
-    """Abstracts, on both sides of the length limit, and declarations in many scripts, far past it."""
+def mixed_texts(data: Path, abstracts: int, languages: int) -> list[str]:
+    """Questions, abstracts, lines in many scripts, and declarations far past any length limit."""
     lines = max((data / "cranfield").glob("*.jsonl"), key=lambda path: path.stat().st_size).read_text().splitlines()
     declarations = [path.read_text(encoding="utf-8") for path in sorted((data / "udhr").glob("udhr*"))]
-    return [json.loads(line)["text"] for line in lines[:120]] + declarations
+    foreign = [text for text in declarations if sum(letter > "\u036f" for letter in text) > len(text) / 4]
+    foreign = foreign[:: max(1, len(foreign) // languages)]
+    middles = [text[len(text) // 2 :][:60] for text in foreign]
+    assert len(middles) >= 5
+    return banking77(data)[::400] + [json.loads(line)["text"] for line in lines[:abstracts]] + middles + foreign[:2]
 
 
 def embed(run_job: Callable[..., Any], folder: Path, texts: list[str], *stages: dict[str, Any]) -> np.ndarray:
@@ -44,34 +43,60 @@ def embed(run_job: Callable[..., Any], folder: Path, texts: list[str], *stages: 
     table = pq.read_table(folder / "out.parquet")
     assert table["text"].to_pylist() == [*texts, None]
     assert table["embedding"].type.value_type == pa.float32()
-    assert table.schema.field("embedding").metadata[b"lodepipe.dimension"] == b"384"
+    assert int(table.schema.field("embedding").metadata[b"lodepipe.dimension"]) == len(table["embedding"][0])
     assert table["embedding"][-1].as_py() is None
     return np.array(table["embedding"][:-1].to_pylist())
 
 
+def cosines(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.asarray((a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1))
+
+
 def assert_same(ours: np.ndarray, theirs: np.ndarray) -> None:
-    assert np.allclose(np.linalg.norm(ours, axis=1), 1, atol=1e-6)
-    assert (ours * theirs).sum(axis=1).min() >= 0.99999
+    theirs = theirs.astype(np.float64)
+    print(f"{len(ours)} texts: least cosine {cosines(ours, theirs).min():.8f}")
+    assert np.allclose(np.linalg.norm(ours, axis=1), np.linalg.norm(theirs, axis=1), rtol=1e-3)
+    assert cosines(ours, theirs).min() >= 0.99999
 
 
-@pytest.mark.parametrize("load", [banking77, long_texts])
-def test_vectors(
-    load: Callable[[Path], list[str]],
-    data: Path,
-    run_job: Callable[..., Any],
-    tmp_path: Path,
-    reference: SentenceTransformer,
+@pytest.mark.parametrize("model", [MINILM, MPNET, E5, MULTILINGUAL])
+def test_vectors(model: str, data: Path, run_job: Callable[..., Any], tmp_path: Path) -> None:
+    texts = mixed_texts(data, 4 if model == MPNET else 12, 12)
+    options = {"model": model, "backend": "native", "prompt": "passage: " if model == E5 else ""}
+    theirs = SentenceTransformer(model, device="cpu").encode(texts, prompt=options["prompt"], batch_size=4)
+    assert_same(embed(run_job, tmp_path, texts, {"embed": options}), theirs)
+    rough = cosines(embed(run_job, tmp_path, texts, {"embed": options | {"precision": "int8"}}), theirs)
+    print(f"{model} in int8: mean cosine {rough.mean():.5f}, least {rough.min():.5f}")
+    assert rough.mean() >= 0.995
+
+
+def test_banking77(data: Path, run_job: Callable[..., Any], tmp_path: Path) -> None:
+    texts = banking77(data)[::4]
+    theirs = SentenceTransformer(MINILM, device="cpu").encode(texts)
+    assert_same(embed(run_job, tmp_path, texts, {"embed": {"model": MINILM}}), theirs)
+
+
+# The scores are those that MTEB publishes for sentence-transformers. Recomputing mpnet's would take minutes.
+@pytest.mark.parametrize(
+    ("model", "precision", "published", "margin"),
+    [(MINILM, "fp32", 82.03, 0.01), (MINILM, "int8", 82.03, 0.3), (MPNET, "int8", 83.42, 0.3)],
+)
+def test_sts_benchmark(
+    model: str, precision: str, published: float, margin: float, data: Path, run_job: Callable[..., Any], tmp_path: Path
 ) -> None:
-    texts = load(data)
-    assert len(texts) > 150
-    assert_same(embed(run_job, tmp_path, texts, {"embed": OPTIONS}), reference.encode(texts))
+    with (data / "stsb" / "stsb-en-test.csv").open(encoding="utf-8", newline="") as file:
+        first, second, scores = zip(*csv.reader(file), strict=True)
+    vectors = embed(run_job, tmp_path, [*first, *second], {"embed": {"model": model, "precision": precision}})
+    points = 100 * spearmanr(cosines(*np.split(vectors, 2)), np.array(scores, float)).statistic
+    print(f"{model} in {precision}: Spearman {points:.3f}")
+    assert abs(points - published) <= margin
 
 
-def test_saved_model_needs_no_options_and_takes_token_ids(
-    data: Path, run_job: Callable[..., Any], tmp_path: Path, reference: SentenceTransformer
-) -> None:
+def test_onnx_export_and_saved_model_on_token_ids(data: Path, run_job: Callable[..., Any], tmp_path: Path) -> None:
+    reference = SentenceTransformer(MINILM, device="cpu")
     reference.save(str(tmp_path / "model"), create_model_card=False)
-    shutil.copy(hf_hub_download(EXPORT, "onnx/model.onnx"), tmp_path / "model")
-    texts = long_texts(data)[::10]
+    texts = mixed_texts(data, 12, 12)
+    theirs = reference.encode(texts, batch_size=4)
+    assert_same(embed(run_job, tmp_path, texts, {"embed": EXPORT}), theirs)
     stages = [{"tokenize": {"tokenizer": "model"}}, {"embed": {"model": "model", "column": "input_ids"}}]
-    assert_same(embed(run_job, tmp_path, texts, *stages), reference.encode(texts))
+    assert_same(embed(run_job, tmp_path, texts, *stages), theirs)

@@ -141,6 +141,12 @@ func TestTinyModelsMatchSentenceTransformers(t *testing.T) {
 	for name, c := range tiny.Cases {
 		t.Run(name, func(t *testing.T) {
 			wantVectors(t, stagetest.Run(t, job(t, folder(t, name, nil), string(c.Options), stagetest.Texts(tiny.Texts...))), c.Vectors, 5e-5)
+			if c.Graph != "hidden" {
+				return
+			}
+			native := job(t, folder(t, name, withWeights), string(c.Options), stagetest.Texts(tiny.Texts...))
+			native.Stage.(*embed.Options).Backend, native.Stage.(*embed.Options).Precision = "native", "fp32"
+			wantVectors(t, stagetest.Run(t, native), c.Vectors, 1e-4)
 		})
 	}
 }
@@ -154,6 +160,16 @@ func TestMiniLMMatchesSentenceTransformers(t *testing.T) {
 	result := stagetest.Run(t, job(t, "Xenova/all-MiniLM-L6-v2", "{max_length: 256, normalize: true}", stagetest.Texts(want.Texts...)))
 	// On unit vectors of 384 values, this tolerance keeps the cosine above 0.9999999.
 	wantVectors(t, result, want.Vectors, 1e-5)
+	result = stagetest.Run(t, job(t, "sentence-transformers/all-MiniLM-L6-v2", "backend: native", stagetest.Texts(want.Texts...)))
+	for row, vector := range vectors(result) {
+		var distance float64
+		for i, value := range want.Vectors[row] {
+			distance += math.Pow(float64(vector[i]-value), 2)
+		}
+		if cosine := 1 - distance/2; cosine < 0.99999 {
+			t.Errorf("row %d has cosine %v in int16", row, cosine)
+		}
+	}
 }
 
 func TestTokenIDsGiveTheVectorsOfTheirTexts(t *testing.T) {
@@ -267,7 +283,13 @@ func TestRefusals(t *testing.T) {
 		{"mean", "", files{"1_Pooling/config.json": files{"pooling_mode": "median"}}, nil, "median is not supported"},
 		{"mean", "", files{"sentence_bert_config.json": files{"query_length": 9}}, nil, "sets query_length to 9"},
 		{"mean", "", files{"tokenizer_config.json": files{"truncation_side": "left"}}, nil, "truncation_side"},
-		{"mean", "", files{"onnx/model.onnx": nil}, nil, "neither onnx/model.onnx nor model.onnx"},
+		{"mean", "", files{"onnx/model.onnx": nil}, nil, "Native: it has no model.safetensors. ONNX Runtime: it has neither onnx/model.onnx nor model.onnx"},
+		{"mean", "backend: onnx", files{"onnx/model.onnx": nil}, nil, "backend: ONNX Runtime cannot run"},
+		{"mean", "backend: native", config("model_type", "t5"), nil, `its model_type is "t5"`},
+		{"mean", "{backend: native, device: cuda}", withWeights, nil, "backend: the native backend runs only on the CPU"},
+		{"mean", "{backend: onnx, precision: int16}", withWeights, nil, "precision: only the native backend"},
+		{"mean", "{device: cuda, precision: int8}", withWeights, nil, "precision: only the native backend"},
+		{"mean", "precision: int8", nil, nil, "it has no model.safetensors"},
 		{"mean", "", files{"onnx/model.onnx": "tiny.json"}, nil, "not a model that ONNX Runtime can load"},
 		{"mean", "", files{"onnx/model.onnx": "logits.onnx"}, nil, "the outputs are: logits"},
 		{"rank 2", "pooling: cls", nil, nil, "only finished sentence vectors"},
