@@ -41,7 +41,7 @@ REAL_TEXTS = [
 ]
 MODES = ["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
 PROMPTS = {"query": "query: ", "document": "passage: "}
-# A family's width, heads, layers and inner width, the type of its weights, and the prefix that a head gives their names.
+# Width, heads, layers and inner width, the type of the weights, and the prefix that a head gives their names.
 ENCODERS = {
     "bert": (24, 3, 2, 40, torch.float32, "bert."),
     "roberta": (20, 2, 2, 36, torch.bfloat16, ""),
