@@ -1,6 +1,6 @@
 """Prints a Markdown table of the cases whose names match a regular expression.
 
-The exit status is 1 if a run failed or two outputs differ. A missed target only shows in the table.
+The exit status is 1 if a run failed or an output is wrong. A missed target only shows in the table.
 """
 
 import importlib
@@ -32,38 +32,49 @@ def figures(timing: Timing) -> list[str]:
 
 
 def run_case(case: Case) -> bool:
-    """Prints the case's rows, and says whether every output agrees with lodepipe's."""
+    """Prints the case's rows, and says whether every output passes its check."""
     folder = harness.emptied(harness.WORK / "run")
     source, _ = harness.call_apart(case.source, folder)
     ours, theirs = folder / "lodepipe" / case.output_name, folder / "peer" / case.output_name
     own = harness.time_lodepipe(case, source, ours)
-    print_row(case.name, "**lodepipe**", *figures(own), "", "", "")
-    agreed = True
+
+    def grade(output: Path) -> tuple[str, bool]:
+        return harness.call_apart(partial(case.grade, source, output), folder)[0] if case.grade else ("", True)
+
+    result, agreed = grade(ours)
+    print_row(case.name, "**lodepipe**", *figures(own), "", "", result)
     for peer in case.peers:
+        if peer.skipped:
+            print_row("", peer.name, *[""] * 5, f"skipped: {peer.skipped}")
+            continue
         timing = harness.time_peer(peer, source, theirs)
-        difference, _ = harness.call_apart(partial(case.difference, ours, theirs), folder)
         ratio = timing.seconds / own.seconds
         target = "" if peer.target is None else f"{peer.target:g}x: {'met' if ratio >= peer.target else '**missed**'}"
-        if difference and not peer.exact:
-            target = ""
-        print_row("", peer.name, *figures(timing), f"{ratio:.2f}x", target, difference or "agrees")
-        agreed = agreed and (difference is None or not peer.exact)
+        if case.difference:
+            difference, _ = harness.call_apart(partial(case.difference, ours, theirs), folder)
+            result, passed = difference or "agrees", difference is None
+            if difference and not peer.exact:
+                target = ""
+        else:
+            result, passed = grade(theirs)
+        print_row("", peer.name, *figures(timing), f"{ratio:.2f}x", target, result)
+        agreed = agreed and (passed or not peer.exact)
     shutil.rmtree(folder)
     return agreed
 
 
 def describe_setting(cases: list[Case]) -> str:
-    cpuinfo = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text() if cpuinfo.exists() else "")
+    model = re.search(r"model name\s*: (.*)", harness.cpuinfo())
     version = subprocess.run([harness.lodepipe(), "version"], capture_output=True, text=True, check=True).stdout
     peers = [peer for case in cases for peer in case.peers]
     owners = importlib.metadata.packages_distributions()
     packages = {name for peer in peers for module in peer.imports for name in owners.get(module.split(".")[0], [])}
     versions = [f"{name} {importlib.metadata.version(name)}" for name in sorted(packages)]
     overlays = {
-        f"\n{peer.name} runs on {', '.join(re.findall(r'(?m)^[a-z].*', peer.overlay.read_text()))}."
-        for peer in peers
-        if peer.overlay
+        f"\n{', '.join(sorted({peer.name for peer in peers if peer.overlay == overlay}))} run on "
+        f"{', '.join(re.findall(r'(?m)^[a-z].*', overlay.read_text()))}."
+        for overlay in {peer.overlay for peer in peers}
+        if overlay
     }
     return (
         f"{harness.CORES} cores of {model[1] if model else platform.machine()}, {platform.system()}. "

@@ -4,6 +4,7 @@ Inputs, peers and checks all run in fresh processes. This one stays small, becau
 memory in its child's.
 """
 
+import gc
 import importlib
 import json
 import os
@@ -12,9 +13,10 @@ import shutil
 import subprocess
 import sys
 import time
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,8 +41,12 @@ class Peer:
     target: float | None = None
     # A requirements file whose packages shadow the environment's, for a peer with conflicting pins.
     overlay: Path | None = None
-    # False for a peer whose own mistakes may make its output differ. It then has no target to meet.
+    # False for a peer whose output may fail the check. If it differs from lodepipe's, it has no target to meet.
     exact: bool = True
+    # True to fork each run from an interpreter that has made the imports once. They must start no threads.
+    forks: bool = False
+    # Why the peer is not run on this machine.
+    skipped: str | None = None
 
 
 @dataclass(frozen=True)
@@ -54,8 +60,10 @@ class Case:
     stages: Callable[[Path, Path], list[dict[str, Any]]]
     peers: Sequence[Peer]
     # Given lodepipe's output and a peer's, says how they differ, or None.
-    difference: Callable[[Path, Path], str | None]
+    difference: Callable[[Path, Path], str | None] | None = None
     output_name: str = "output.parquet"
+    # In place of difference: given the input and anyone's output, says how good that is, and whether good enough.
+    grade: Callable[[Path, Path], tuple[str, bool]] | None = None
 
 
 @dataclass(frozen=True)
@@ -69,29 +77,43 @@ def lodepipe() -> str:
     return os.environ.get("LODEPIPE", str(ROOT / "bin" / "lodepipe"))
 
 
+def cpuinfo() -> str:
+    return Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
+
+
 def run_process(command: Sequence[str], folder: Path, environment: dict[str, str] | None = None) -> Timing:
-    log = folder / "log.txt"
-    with log.open("wb") as sink:
+    with (folder / "log.txt").open("wb") as sink:
         start = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, env=environment, stdout=sink, stderr=sink)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise RuntimeError(f"exit status {process.returncode}:\n{log.read_text(errors='replace')[-2000:]}")
-    return Timing(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+    return Timing(seconds, peak_or_raise(folder, process.returncode, usage.ru_maxrss))
+
+
+def peak_or_raise(folder: Path, exit_status: int, maxrss: int) -> int:
+    if exit_status:
+        raise RuntimeError(f"exit status {exit_status}:\n{(folder / 'log.txt').read_text(errors='replace')[-2000:]}")
+    return maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def python_environment(overlay: Path | None) -> dict[str, str]:
+    paths = [ROOT, install_overlay(overlay)] if overlay else [ROOT]
+    return os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
 
 
 def call_apart(
-    call: Callable[[], T], folder: Path, imports: Sequence[str] = (), overlay: Path | None = None
+    call: Callable[[], T], folder: Path, imports: Sequence[str] = (), overlay: Path | None = None, forks: bool = False
 ) -> tuple[T, Timing]:
     """Calls a function in a fresh interpreter. The time leaves out start-up, the imports and exit."""
     (folder / "call.pickle").write_bytes(pickle.dumps((imports, call)))
-    paths = [ROOT, install_overlay(overlay)] if overlay else [ROOT]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
-    timing = run_process([sys.executable, "-c", "import bench.harness as h; h.answer_call()"], folder, environment)
+    if forks:
+        peak = run_forked(fork_server(tuple(imports), overlay), folder)
+    else:
+        command = [sys.executable, "-c", "import bench.harness as h; h.answer_call()"]
+        peak = run_process(command, folder, python_environment(overlay)).peak_bytes
     result, seconds = pickle.loads((folder / "answer.pickle").read_bytes())
-    return result, replace(timing, seconds=seconds)
+    return result, Timing(seconds, peak)
 
 
 def answer_call() -> None:
@@ -101,6 +123,47 @@ def answer_call() -> None:
     start = time.perf_counter()
     result = call()
     Path("answer.pickle").write_bytes(pickle.dumps((result, time.perf_counter() - start)))
+
+
+@cache
+def fork_server(imports: Sequence[str], overlay: Path | None) -> subprocess.Popen[str]:
+    command = [sys.executable, "-c", "import bench.harness as h; h.serve_forks()", *imports]
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, env=python_environment(overlay), stdin=pipe, stdout=pipe, text=True)
+
+
+def run_forked(server: subprocess.Popen[str], folder: Path) -> int:
+    assert server.stdout
+    if server.poll() is None:
+        print(folder, file=server.stdin, flush=True)
+    if not (answer := server.stdout.readline()):
+        raise RuntimeError("an import that raised the error above")
+    return peak_or_raise(folder, *map(int, answer.split()))
+
+
+def serve_forks() -> None:
+    """Reads folders until its input ends. A child answers the call in each, and its status and peak go back."""
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    for module in sys.argv[1:]:
+        importlib.import_module(module)
+    # A collection in a child would otherwise copy every page of the imports.
+    gc.freeze()
+    for line in sys.stdin:
+        if child := os.fork():
+            _, status, usage = os.wait4(child, 0)
+            print(os.waitstatus_to_exitcode(status), usage.ru_maxrss, file=answers, flush=True)
+            continue
+        try:
+            os.chdir(line.rstrip("\n"))
+            log = os.open("log.txt", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+            os.dup2(log, 1)
+            os.dup2(log, 2)
+            answer_call()
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+        os._exit(0)
 
 
 def install_overlay(requirements: Path) -> Path:
@@ -136,17 +199,18 @@ def best_of(ways: Sequence[Callable[[], Timing]], output: Path) -> Timing:
     return min(runs, key=lambda run: run.seconds)
 
 
-def time_lodepipe(case: Case, source: Path, output: Path) -> Timing:
-    def run() -> Timing:
-        job = json.dumps({"stages": case.stages(source, output)}, default=os.fspath, ensure_ascii=False)
-        (output.parent / "job.yaml").write_text(job, encoding="utf-8")
-        return run_process([lodepipe(), "run", "job.yaml"], output.parent)
+def run_job(stages: list[dict[str, Any]], folder: Path, environment: dict[str, str] | None = None) -> Timing:
+    job = json.dumps({"stages": stages}, default=os.fspath, ensure_ascii=False)
+    (folder / "job.yaml").write_text(job, encoding="utf-8")
+    return run_process([lodepipe(), "run", "job.yaml"], folder, environment)
 
-    return best_of([run], output)
+
+def time_lodepipe(case: Case, source: Path, output: Path) -> Timing:
+    return best_of([lambda: run_job(case.stages(source, output), output.parent)], output)
 
 
 def time_peer(peer: Peer, source: Path, output: Path) -> Timing:
     def run(way: Callable[[Path, Path], None]) -> Timing:
-        return call_apart(partial(way, source, output), output.parent, peer.imports, peer.overlay)[1]
+        return call_apart(partial(way, source, output), output.parent, peer.imports, peer.overlay, peer.forks)[1]
 
     return best_of([partial(run, way) for way in peer.ways], output)
