@@ -93,10 +93,8 @@ func (s *Source) nativeRuntime(ctx context.Context, precision string) (r *Runtim
 	if r.cpu, err = kernel.Choose(); err != nil {
 		return nil, "", err
 	}
-	var refusal error
-	if r.config, refusal = encoder.ParseConfig(s.read["config.json"]); refusal != nil {
-		unfit = refusal.Error()
-		return nil, unfit, nil
+	if r.config, err = encoder.ParseConfig(s.read["config.json"]); err != nil {
+		return nil, err.Error(), nil //nolint:nilerr // another backend may run it
 	}
 	if found, err := s.Repo.Has(ctx, nativeWeights); !found {
 		return nil, "it has no " + nativeWeights, err
