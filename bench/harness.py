@@ -164,6 +164,8 @@ def serve_forks() -> None:
             traceback.print_exc()
             os._exit(1)
         os._exit(0)
+    # Extensions would report the frozen objects as leaks.
+    os._exit(0)
 
 
 def install_overlay(requirements: Path) -> Path:
