@@ -76,20 +76,20 @@ def test_banking77(data: Path, run_job: Callable[..., Any], tmp_path: Path) -> N
     assert_same(embed(run_job, tmp_path, texts, {"embed": {"model": MINILM}}), theirs)
 
 
-# The scores are those that MTEB publishes for sentence-transformers. Recomputing mpnet's would take minutes.
-@pytest.mark.parametrize(
-    ("model", "precision", "published", "margin"),
-    [(MINILM, "fp32", 82.03, 0.01), (MINILM, "int8", 82.03, 0.3), (MPNET, "int8", 83.42, 0.3)],
-)
-def test_sts_benchmark(
-    model: str, precision: str, published: float, margin: float, data: Path, run_job: Callable[..., Any], tmp_path: Path
-) -> None:
+@pytest.mark.parametrize("model", [MINILM, MPNET])
+def test_int8_keeps_the_sts_score(model: str, data: Path, run_job: Callable[..., Any], tmp_path: Path) -> None:
     with (data / "stsb" / "stsb-en-test.csv").open(encoding="utf-8", newline="") as file:
         first, second, scores = zip(*csv.reader(file), strict=True)
-    vectors = embed(run_job, tmp_path, [*first, *second], {"embed": {"model": model, "precision": precision}})
-    points = 100 * spearmanr(cosines(*np.split(vectors, 2)), np.array(scores, float)).statistic
-    print(f"{model} in {precision}: Spearman {points:.3f}")
-    assert abs(points - published) <= margin
+    texts = [*first, *second]
+    ours, theirs = (
+        100 * spearmanr(cosines(*np.split(vectors, 2)), np.array(scores, float)).statistic
+        for vectors in (
+            embed(run_job, tmp_path, texts, {"embed": {"model": model, "precision": "int8"}}),
+            SentenceTransformer(model, device="cpu").encode(texts),
+        )
+    )
+    print(f"{model}: Spearman {ours:.3f} in int8, and {theirs:.3f} in the reference")
+    assert abs(ours - theirs) <= 0.3
 
 
 def test_onnx_export_and_saved_model_on_token_ids(data: Path, run_job: Callable[..., Any], tmp_path: Path) -> None:
