@@ -81,6 +81,8 @@ type Output struct {
 	// Passes says that the operator hands on its first input's columns under
 	// their names. Those that nothing needs are then absent from its batches.
 	Passes bool
+	// RowForRow says that it has one row for each of the first input, in order.
+	RowForRow bool
 }
 
 // Operator is the running form of a step. One goroutine calls it at a time.
@@ -133,6 +135,12 @@ type Task interface {
 	// Ordinals numbers the rows of a table that was computed whole before this
 	// task began: one that a routed or side input derives from.
 	Ordinals(*Table) Ordinals
+	// Files says, in row order, which files the rows came from, for such a table that also LinesUp.
+	Files(*Table) []FileRows
+	// Memory is how many bytes the operator may hold.
+	Memory() int64
+	// Stash returns a place for rows that do not fit in Memory. The operator closes it.
+	Stash() Stash
 	// Pool runs an operator's own sub-batches.
 	Pool() *workers.Pool
 	// Count adds to a count that the stage declared. Any goroutine may call it.
@@ -140,6 +148,14 @@ type Task interface {
 	// Progress reports finished input rows, for a step with a Cost, whose
 	// rows are not done when Push returns. Any goroutine may call it.
 	Progress(rows int64)
+}
+
+// Stash keeps batches of one schema on disk, for the length of a task.
+type Stash interface {
+	Add(batch arrow.Record) error
+	// Drain gives the batches back once, in order. Any that are added meanwhile wait for the next Drain.
+	Drain() columnar.Batches
+	Close()
 }
 
 // RowError blames one row of Table, or of the step's first input if Table is

@@ -1,0 +1,108 @@
+package dedup
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"lodepipe/columnar"
+	"lodepipe/internal/forest"
+	"lodepipe/stages"
+	"lodepipe/stages/keyed"
+	"lodepipe/stages/repeats"
+)
+
+// memberSchema has a row for each row that is in a component with others.
+var memberSchema = arrow.NewSchema(keyed.Words(keyed.At, component), nil)
+
+// memberList gathers rows of memberSchema.
+type memberList struct{ at, component []int64 }
+
+func (m *memberList) add(at, component int64) {
+	m.at, m.component = append(m.at, at), append(m.component, component)
+}
+
+// emit hands the members on once there are at least so many.
+func (m *memberList) emit(task stages.Task, output, least int) error {
+	if len(m.at) < least {
+		return nil
+	}
+	defer func() { *m = memberList{} }()
+	return task.Emit(output, keyed.Record(memberSchema, []arrow.Array{columnar.Numbers(m.at), columnar.Numbers(m.component)}))
+}
+
+// planComponents joins linked rows, in one task that takes five bytes a row.
+// It gives the members from the stage's input, and those from the other input.
+func (m *minHash) planComponents(p *stages.Planner, links *stages.Table) []*stages.Table {
+	return p.Add(stages.Step{
+		Name:    "components",
+		Inputs:  []stages.Input{{Table: links, Reads: columnar.Names(links.Schema), Route: stages.Whole{}}},
+		Outputs: []stages.Output{{Schema: memberSchema}, {Schema: memberSchema}},
+		Open: func(task stages.Task) (stages.Operator, error) {
+			c := &components{task: task, rows: task.Ordinals(m.rows.table), against: stages.Ordinals{0}, crossOnly: m.against != nil}
+			if c.crossOnly {
+				c.against = task.Ordinals(m.against.table)
+			}
+			c.base = c.against[len(c.against)-1]
+			total := c.base + c.rows[len(c.rows)-1]
+			if total > forest.MaxLen {
+				return nil, fmt.Errorf("there are %d rows, but the limit for minhash is %d", total, int64(forest.MaxLen))
+			}
+			c.forest = make(forest.Forest, total)
+			return keyed.Operator{PushFunc: c.push, OnFlush: c.flush}, nil
+		},
+	})
+}
+
+// components numbers the other input's rows first, and the stage's own from base.
+type components struct {
+	task          stages.Task
+	rows, against stages.Ordinals
+	base          int64
+	// crossOnly says that a component counts only if it has rows of both inputs.
+	crossOnly bool
+	forest    forest.Forest
+}
+
+func (c *components) number(at int64) int {
+	if at < 0 {
+		return int(c.against.Of(stages.Position(^at)))
+	}
+	return int(c.base + c.rows.Of(stages.Position(at)))
+}
+
+func (c *components) push(_ context.Context, batch stages.Batch) error {
+	firsts := columnar.Values[int64](batch, repeats.First)
+	for i, at := range columnar.Values[int64](batch, keyed.At) {
+		c.forest.Join(c.number(at), c.number(firsts[i]))
+	}
+	return nil
+}
+
+func (c *components) flush() error {
+	counts := make([]bool, len(c.forest))
+	for row := int(c.base); row < len(c.forest); row++ {
+		if root := c.forest.Root(row); root != row && (!c.crossOnly || root < int(c.base)) {
+			counts[root] = true
+		}
+	}
+	for output, ordinals := range []stages.Ordinals{c.rows, c.against} {
+		var members memberList
+		base := c.base * int64(1-output)
+		for shard := range len(ordinals) - 1 {
+			for offset := range ordinals[shard+1] - ordinals[shard] {
+				if root := c.forest.Root(int(base + ordinals[shard] + offset)); counts[root] {
+					members.add(int64(stages.ShardStart(shard))+offset, int64(root))
+				}
+				if err := members.emit(c.task, output, columnar.BatchRows); err != nil {
+					return err
+				}
+			}
+		}
+		if err := members.emit(c.task, output, 1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
