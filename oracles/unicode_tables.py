@@ -65,6 +65,8 @@ def python_tables() -> dict[str, Any]:
         "cased": ranges(c for c, kind in contexts.items() if kind == "cased"),
         "ignorable": ranges(c for c, kind in contexts.items() if kind == "ignorable"),
         "space": ranges(filter(str.isspace, CHARS)),
+        "alphanumeric": ranges(c for c in CHARS if unicodedata2.category(c)[0] in "LN"),
+        "mark": ranges(c for c in CHARS if unicodedata2.category(c)[0] == "M"),
     }
 
 

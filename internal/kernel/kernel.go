@@ -1,5 +1,5 @@
 // Package kernel multiplies matrices in fp32, int16 and int8, and has the row
-// operations that go between the products of a neural network.
+// operations that go between the products of a neural network, and MinHash.
 //
 // Each row of a left operand and each column of a right one is scaled on its
 // own, so a row's result never depends on its neighbours. The scales bound
@@ -54,6 +54,7 @@ type CPU struct {
 	paired func(dst *float32, dstStride int, left *uint32, leftStride int, leftScales *float32,
 		right *uint32, rightStride int, rightScales, bias *float32, tiles, panels, words int, first, last bool)
 	rowKernels
+	minHash func(minima, multipliers *[HashLanes]uint32, x []uint64)
 }
 
 // multiplyFunc computes tiles by panels of a product, over this many words of the left rows. Strides are in bytes.

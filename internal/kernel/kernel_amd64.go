@@ -52,3 +52,6 @@ func groupStepsAVX2(steps []float32, x []float32, perNorm float32, perLargest fl
 
 //go:noescape
 func toInt8AVX2(dst []uint32, x []float32, steps []float32)
+
+//go:noescape
+func minHashAVX2(minima *[32]uint32, multipliers *[32]uint32, x []uint64)

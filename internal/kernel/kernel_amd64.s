@@ -3033,6 +3033,44 @@ done16:
 	VZEROUPPER
 	RET
 
+// func minHashAVX2(minima *[32]uint32, multipliers *[32]uint32, x []uint64)
+// Requires: AVX, AVX2
+TEXT ·minHashAVX2(SB), $0-40
+	VMOVUPS constants<>+704(SB), Y0
+	VMOVUPS constants<>+704(SB), Y1
+	VMOVUPS constants<>+704(SB), Y2
+	VMOVUPS constants<>+704(SB), Y3
+	MOVQ    multipliers+8(FP), AX
+	VMOVUPS (AX), Y4
+	VMOVUPS 32(AX), Y5
+	VMOVUPS 64(AX), Y6
+	VMOVUPS 96(AX), Y7
+	MOVQ    x_base+16(FP), AX
+	MOVQ    x_len+24(FP), CX
+
+next:
+	SUBQ         $0x01, CX
+	JLT          done
+	VBROADCASTSS (AX)(CX*8), Y8
+	VPMULLD      Y8, Y4, Y9
+	VPMULLD      Y8, Y5, Y10
+	VPMULLD      Y8, Y6, Y11
+	VPMULLD      Y8, Y7, Y8
+	VPMINUD      Y9, Y0, Y0
+	VPMINUD      Y10, Y1, Y1
+	VPMINUD      Y11, Y2, Y2
+	VPMINUD      Y8, Y3, Y3
+	JMP          next
+
+done:
+	MOVQ    minima+0(FP), AX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VZEROUPPER
+	RET
+
 DATA constants<>+0(SB)/8, $0x0000000000000000
 DATA constants<>+8(SB)/8, $0x0000000000000000
 DATA constants<>+16(SB)/8, $0x0000000000000000
@@ -3121,4 +3159,8 @@ DATA constants<>+672(SB)/8, $0x8080808080808080
 DATA constants<>+680(SB)/8, $0x8080808080808080
 DATA constants<>+688(SB)/8, $0x8080808080808080
 DATA constants<>+696(SB)/8, $0x8080808080808080
-GLOBL constants<>(SB), RODATA|NOPTR, $704
+DATA constants<>+704(SB)/8, $0xffffffffffffffff
+DATA constants<>+712(SB)/8, $0xffffffffffffffff
+DATA constants<>+720(SB)/8, $0xffffffffffffffff
+DATA constants<>+728(SB)/8, $0xffffffffffffffff
+GLOBL constants<>(SB), RODATA|NOPTR, $736

@@ -21,6 +21,12 @@ const (
 // Append is unicodedata.normalize as a Step.
 func (f Form) Append(dst []byte, text string) []byte { return current().Append(dst, text, f) }
 
+// Check returns a code point's combining class, and whether the form neither changes it nor joins it to the one before.
+func (f Form) Check(r rune) (class uint8, stable bool) {
+	c := current().characters.Get(r)
+	return c.class, c.unstable&(1<<f) == 0
+}
+
 func (f Form) composes() bool { return f&1 != 0 }
 
 var current = sync.OnceValue(func() *Forms { return NewForms(nil) })

@@ -103,7 +103,14 @@ type tables struct {
 	Composites              map[rune][2]rune
 	Lower                   map[rune]string
 	Cased, Ignorable, Space Ranges
+	Alphanumeric, Mark      Ranges
 }
+
+// Alphanumerics are the general categories L and N.
+func Alphanumerics() Ranges { return loadTables().Alphanumeric }
+
+// Marks are the general category M.
+func Marks() Ranges { return loadTables().Mark }
 
 var loadTables = sync.OnceValue(func() *tables {
 	t := new(tables)

@@ -25,6 +25,7 @@ func main() {
 	interleave()
 	groupSteps()
 	toInt8()
+	minHash()
 	declareConstants()
 	Generate()
 }
