@@ -3,75 +3,109 @@
 package dedup
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"lodepipe/columnar"
+	"lodepipe/internal/shingle"
 	"lodepipe/stages"
-	"lodepipe/stages/repeats"
+	"lodepipe/stages/ordering"
 )
 
 // Kind is the dedup stage.
 var Kind = stages.Kind{
 	Name:    "dedup",
-	Summary: "Removes rows that repeat an earlier row.",
-	Details: "The main output holds the kept rows. `.removed` holds the others, with `duplicate_of` (the id of the kept row) " +
-		"and `similarity`. Null and blank texts are never duplicates. Texts are compared exactly, by their 128-bit XXH3 hash; " +
-		"to ignore case or spacing, `normalize` into another column first.",
-	Example: "dedup: {column: text, id: id}",
-	New:     func() stages.Stage { return &Options{Column: "text", Method: "exact"} },
+	Summary: "Removes rows that repeat, or nearly repeat, a kept row or a row of another input.",
+	Details: "The main output holds the kept rows. `.removed` holds the others, with `duplicate_of` (the id of the row that each matched) " +
+		"and `similarity`. Null and blank keys are never duplicates. See [deduplication](deduplication.md).",
+	Example: "dedup: {column: text, id: id, method: minhash, threshold: 0.8}",
+	New:     func() stages.Stage { return &Options{Method: exactMethod} },
 }
 
-// Options are the stage's options.
+// Options are the stage's options. Those that only some methods take have no value unless given, so that the others can refuse them.
 type Options struct {
-	Column string `yaml:"column" doc:"The column to compare."`
-	Method string `yaml:"method" doc:"How rows are compared." enum:"exact"`
-	ID     string `yaml:"id" doc:"A column of unique, non-null values. Without it a row's id is its position in the stage's input, from 0, which both outputs get as row_id; an input that already has row_id keeps it."`
+	Method  string   `yaml:"method" doc:"exact finds equal keys, and minhash texts that share most of their shingles." enum:"exact,minhash"`
+	Column  string   `yaml:"column" doc:"The column to compare, text unless given."`
+	Columns []Column `yaml:"columns" doc:"Several columns to compare, in place of column: for exact one key of any types, for minhash one text."`
+
+	Threshold *float64 `yaml:"threshold" doc:"minhash: the least similarity at which a row goes, from 0.05 to 1. It is 0.8 unless given."`
+	Ngram     *int     `yaml:"ngram" doc:"minhash: the words or characters in a shingle, 5 unless given." min:"1" max:"64"`
+	Analyzer  string   `yaml:"analyzer" doc:"minhash: what shingles are made of, word unless given." enum:"word,char"`
+	Scorer    string   `yaml:"scorer" doc:"minhash: jaccard unless given. containment, with against, is the share of the other row's shingles that a row holds." enum:"jaccard,containment"`
+	Linkage   string   `yaml:"linkage" doc:"minhash: greedy, unless given, removes a row only if it is like a kept one. transitive keeps one row of each chain of matches." enum:"greedy,transitive"`
+
+	Keep []ordering.Key `yaml:"keep" doc:"Which of several duplicates stays: first (unless given), longest, or the first in the order of these columns."`
+	ID   string         `yaml:"id" doc:"A column of unique, non-null values. Without it a row's id is its position in the stage's input, from 0, which the outputs get as row_id; an input that already has row_id keeps it."`
+	Mark bool           `yaml:"mark" doc:"Give every row, with cluster_id, duplicate_of and similarity, and no .removed."`
+
+	Against       stages.Ref `yaml:"against" doc:"Another input. Only rows that match one of its rows go, and the stage's own rows do not match each other."`
+	AgainstColumn []string   `yaml:"against_column" doc:"The other input's column or columns to compare, if their names differ."`
+	AgainstID     string     `yaml:"against_id" doc:"The other input's column of unique, non-null values, for duplicate_of. Unless given, the one named like id, or row_id, or else the row's position."`
+	Signatures    bool       `yaml:"signatures" doc:"minhash: add the column signature, so that a later job with this output as against does not hash it again."`
 }
+
+// Column is one of the columns that are compared.
+type Column struct {
+	Column string `yaml:"column" doc:"The column's name." required:"true" shorthand:"true"`
+}
+
+const exactMethod, containmentScorer = "exact", "containment"
 
 // The columns that the stage adds.
 const (
 	rowID       = "row_id"
+	clusterID   = "cluster_id"
 	duplicateOf = "duplicate_of"
 	similarity  = "similarity"
 )
 
+// outcome is what a method was asked, and what it found.
+type outcome struct {
+	comparison
+	// matches is a table of matchSchema.
+	matches *stages.Table
+	// id identifies the stage's rows, and matchedID those that they match: the same, or the other input's.
+	id, matchedID identity
+}
+
 // Plan implements stages.Stage.
 func (o *Options) Plan(_ context.Context, p *stages.Planner) {
-	column, _ := p.Column(p.Input, "column", o.Column, stages.Any)
-	s := splitter{input: p.Input, id: arrow.Field{Name: rowID, Type: arrow.PrimitiveTypes.Int64}}
-	search := repeats.Search{Name: o.Method, Table: p.Input, Column: column.Name}
-	if o.ID == "" && p.Input.Schema.HasField(rowID) {
-		o.ID = rowID
+	o.check(p)
+	found := outcome{comparison: o.comparison(p)}
+	found.id, found.matchedID = o.identities(p)
+	rows, passed := p.Input, p.Input.Schema
+	var signed *stages.Table
+	// After a problem only the outputs' columns matter, for checking later stages.
+	found.matches = &stages.Table{Schema: matchSchema}
+	if len(p.Problems) == 0 {
+		found.matches, signed = o.planMethod(p, found.comparison)
 	}
-	kept := p.Input.Schema
-	if s.numbered = o.ID == ""; s.numbered {
-		kept = columnar.WithFields(kept, s.id)
-	} else if s.id, _ = p.Column(p.Input, "id", o.ID, stages.Any); len(p.Problems) == 0 {
-		search.ID = s.id.Name
-		repeats.Refuse(p, p.Input, "id", s.id.Name)
+	if signed != nil {
+		signature, _ := columnar.FindField(signed.Schema, signatureColumn)
+		rows, passed = signed, columnar.WithFields(passed, signature)
+	} else if o.Signatures {
+		passed = columnar.WithFields(passed, arrow.Field{Name: signatureColumn, Type: arrow.ListOf(arrow.PrimitiveTypes.Int64)})
 	}
-	s.duplicateOf = arrow.Field{Name: duplicateOf, Type: s.id.Type, Nullable: true}
-	for _, name := range []string{duplicateOf, similarity} {
-		if kept.HasField(name) {
-			p.Problemf("", "the input already has a column %q, which the removed rows need; rename or drop it first", name)
-		}
+	planSplit(p, rows, passed, found, o.Mark)
+}
+
+// planMethod returns the matches and, if the outputs are to have signatures, the rows with them.
+func (o *Options) planMethod(p *stages.Planner, c comparison) (matches, signed *stages.Table) {
+	if o.Method == exactMethod {
+		return planExact(p, c), nil
 	}
-	matches := repeats.Find(p, search)
-	outputs := p.Add(stages.Step{
-		Name: "split",
-		Inputs: []stages.Input{{Table: p.Input}, {
-			Table: matches, Reads: columnar.Names(matches.Schema),
-			Route: stages.ByPosition{Of: p.Input, Column: repeats.At}, Order: columnar.Ascending(repeats.At),
-		}},
-		Outputs: []stages.Output{
-			{Schema: kept, Passes: true},
-			{Schema: columnar.WithFields(kept, s.duplicateOf, similarityField), Passes: true},
-		},
-		Open: s.open,
-	})
-	p.Give("", outputs[0])
-	p.Give("removed", outputs[1])
-	p.Counts = []string{"removed"}
+	if o.Scorer == containmentScorer {
+		return planContainment(p, c, o.shingles()), nil
+	}
+	m := newMinHash(p, c, o.shingles())
+	if o.Signatures {
+		signed = m.planSignatures(p)
+	}
+	return m.plan(p, o.Signatures), signed
+}
+
+func (o *Options) shingles() shingle.Options {
+	return shingle.Options{Size: *cmp.Or(o.Ngram, new(5)), Characters: o.Analyzer == "char"}
 }

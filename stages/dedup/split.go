@@ -8,74 +8,153 @@ import (
 
 	"lodepipe/columnar"
 	"lodepipe/stages"
+	"lodepipe/stages/keyed"
 	"lodepipe/stages/repeats"
 )
 
 var similarityField = arrow.Field{Name: similarity, Type: arrow.PrimitiveTypes.Float64, Nullable: true}
 
-// splitter deals a shard's rows to the kept and removed outputs.
-type splitter struct {
-	input           *stages.Table
-	id, duplicateOf arrow.Field
-	// numbered says that ids are row numbers, which the splitter adds.
-	numbered bool
+const markedCount, removedOutput = "marked", "removed"
 
-	task     stages.Task
-	ordinals stages.Ordinals
-	matches  *stages.Aligned
+// planSplit gives the stage's outputs: the passed columns of rows, and what the stage adds.
+func planSplit(p *stages.Planner, rows *stages.Table, passed *arrow.Schema, found outcome, mark bool) {
+	s := splitter{outcome: found, verdict: arrow.NewSchema([]arrow.Field{found.matchedID.as(duplicateOf), similarityField}, nil)}
+	matches := found.matches
+	if !found.matchedID.numbered() {
+		matches = found.matchedID.planLookup(p, matches)
+	}
+	if found.id.numbered() {
+		passed = columnar.WithFields(passed, found.id.field)
+	}
+	step := stages.Step{Name: "split", Inputs: []stages.Input{{Table: rows}, keyed.Returned(matches, rows)}}
+	added := s.verdict.Fields()
+	// Against another input, rows form no clusters.
+	if s.clusters = mark && found.against == nil; s.clusters {
+		added, step.Inputs[0].Reads = slices.Insert(added, 0, found.id.as(clusterID)), []string{found.id.field.Name}
+	}
+	for _, field := range added {
+		if passed.HasField(field.Name) {
+			p.Problemf("", "the input already has a column %q, which this stage adds; rename or drop it first", field.Name)
+		}
+	}
+	judged := stages.Output{Schema: columnar.WithFields(passed, added...), Passes: true}
+	step.Outputs, p.Counts = []stages.Output{{Schema: passed, Passes: true}, judged}, []string{removedOutput}
+	if s.marks = mark; mark {
+		step.Outputs, p.Counts = []stages.Output{judged}, []string{markedCount}
+	}
+	step.Open = s.open
+	outputs := p.Add(step)
+	p.Give("", outputs[0])
+	if !mark {
+		p.Give(removedOutput, outputs[1])
+	}
+}
+
+// splitter deals a shard's rows to the kept and removed outputs, or marks them.
+type splitter struct {
+	outcome
+	// verdict declares duplicate_of and similarity.
+	verdict         *arrow.Schema
+	marks, clusters bool
+
+	task             stages.Task
+	numbers, matched stages.Ordinals
+	aligned          *stages.Aligned
 }
 
 func (s splitter) open(task stages.Task) (stages.Operator, error) {
-	s.task, s.ordinals, s.matches = task, task.Ordinals(s.input), stages.NewAligned(task.Side(1), repeats.At)
-	return &s, nil
+	s.task, s.aligned = task, stages.NewAligned(task.Side(1), keyed.At)
+	s.numbers, s.matched = task.Ordinals(s.id.table), task.Ordinals(s.matchedID.table)
+	return keyed.Operator{PushFunc: s.push, OnClose: s.aligned.Close}, nil
 }
 
-func (s *splitter) Push(_ context.Context, batch stages.Batch) error {
+func (s *splitter) push(_ context.Context, batch stages.Batch) error {
 	rows := batch.Record
-	if s.numbered {
-		ids, first := make([]int64, rows.NumRows()), s.ordinals.Of(batch.Start)
+	if s.id.numbered() {
+		ids, first := make([]int64, rows.NumRows()), s.numbers.Of(batch.Start)
 		for i := range ids {
 			ids[i] = first + int64(i)
 		}
-		rows = columnar.With(rows, s.id, columnar.Numbers(ids))
+		rows = columnar.With(rows, s.id.field, columnar.Numbers(ids))
 	}
 	gone := make([]bool, rows.NumRows())
-	for matches, err := range s.matches.For(batch) {
-		if err != nil {
-			return err
-		}
-		removed := make([]int32, matches.NumRows())
-		for i, at := range columnar.Values[stages.Position](matches, repeats.At) {
-			removed[i], gone[at-batch.Start] = int32(at-batch.Start), true
-		}
-		out := columnar.With(columnar.Take(rows, removed), s.duplicateOf, s.keptIDs(matches))
-		out = columnar.With(out, similarityField, columnar.Numbers(slices.Repeat([]float64{1}, len(removed))))
-		if err := s.task.Emit(1, out); err != nil {
-			return err
-		}
+	matched, verdicts, err := s.verdicts(batch, gone)
+	if err != nil {
+		return err
 	}
-	kept := make([]int32, 0, len(gone))
-	for row, isGone := range gone {
-		if !isGone {
-			kept = append(kept, int32(row))
-		}
+	if s.marks {
+		return s.mark(rows, matched, verdicts)
 	}
-	if len(kept) < len(gone) {
-		rows = columnar.Take(rows, kept)
+	if err := s.task.Emit(1, beside(columnar.Take(s.needed(rows, 1), matched), verdicts)); err != nil {
+		return err
 	}
-	return s.task.Emit(0, rows)
+	return s.task.Emit(0, keyed.Marked(s.needed(rows, 0), gone, false))
 }
 
-func (s *splitter) keptIDs(matches arrow.Record) arrow.Array {
-	if !s.numbered {
-		return columnar.Column(matches, repeats.FirstID)
+// needed spares copying the columns that nothing reads from an output.
+func (s *splitter) needed(rows arrow.Record, output int) arrow.Record {
+	names := slices.DeleteFunc(s.task.Needs(output), func(name string) bool { return !rows.Schema().HasField(name) })
+	return columnar.Project(rows, columnar.SelectFields(rows.Schema(), names))
+}
+
+// verdicts lists and marks the rows of a batch that have a match, and gives a row of s.verdict for each.
+func (s *splitter) verdicts(batch stages.Batch, gone []bool) (matched []int32, verdicts arrow.Record, err error) {
+	var parts []arrow.Record
+	for found, err := range s.aligned.For(batch) {
+		if err != nil {
+			return nil, nil, err
+		}
+		matched = append(matched, keyed.Found(found, batch, gone)...)
+		parts = append(parts, keyed.Record(s.verdict, []arrow.Array{s.matchedIDs(found), columnar.Column(found, similarity)}))
 	}
-	ids := make([]int64, matches.NumRows())
-	for i, at := range columnar.Values[stages.Position](matches, repeats.First) {
-		ids[i] = s.ordinals.Of(at)
+	if parts == nil {
+		return nil, keyed.Record(s.verdict, []arrow.Array{columnar.Nulls(s.matchedID.field.Type, 0), columnar.Nulls(similarityField.Type, 0)}), nil
+	}
+	verdicts, err = columnar.Concat(parts)
+	return matched, verdicts, err
+}
+
+func (s *splitter) matchedIDs(found arrow.Record) arrow.Array {
+	if !s.matchedID.numbered() {
+		return columnar.Column(found, duplicateOf)
+	}
+	ids := make([]int64, found.NumRows())
+	for i, at := range columnar.Values[stages.Position](found, repeats.First) {
+		ids[i] = s.matched.Of(at)
 	}
 	return columnar.Numbers(ids)
 }
 
-func (*splitter) Flush(context.Context) error { return nil }
-func (s *splitter) Close()                    { s.matches.Close() }
+func (s *splitter) mark(rows arrow.Record, matched []int32, verdicts arrow.Record) error {
+	s.task.Count(markedCount, int64(len(matched)))
+	picks := slices.Repeat([]int32{-1}, int(rows.NumRows()))
+	for i, row := range matched {
+		picks[row] = int32(i)
+	}
+	spread := columnar.Take(verdicts, picks)
+	if s.clusters {
+		// A kept row's cluster is its own id, and those follow the matched ids.
+		schema := arrow.NewSchema([]arrow.Field{s.id.as(clusterID)}, nil)
+		ids, err := columnar.Concat([]arrow.Record{
+			keyed.Record(schema, verdicts.Columns()[:1]), keyed.Record(schema, []arrow.Array{columnar.Column(rows, s.id.field.Name)}),
+		})
+		if err != nil {
+			return err
+		}
+		for row, pick := range picks {
+			if pick < 0 {
+				picks[row] = int32(len(matched) + row)
+			}
+		}
+		rows = beside(rows, columnar.Take(ids, picks))
+	}
+	return s.task.Emit(0, beside(rows, spread))
+}
+
+// beside adds the columns of one batch to another of the same length.
+func beside(rows, added arrow.Record) arrow.Record {
+	for i, column := range added.Columns() {
+		rows = columnar.With(rows, added.Schema().Field(i), column)
+	}
+	return rows
+}
