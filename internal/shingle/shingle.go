@@ -33,7 +33,6 @@ type Shingler struct {
 
 	scratch unitext.Scratch
 	folded  []byte
-	edges   []int
 	hashes  []uint64
 	slots   []uint32
 	minima  [maxHashes]uint32

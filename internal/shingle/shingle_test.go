@@ -1,6 +1,7 @@
 package shingle
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -61,11 +62,18 @@ func TestFoldMatchesPlainWords(t *testing.T) {
 	for r := range unitext.Marks().All {
 		*roles.At(r) = mark
 	}
+	hashOf, wordOf := map[string]uint64{}, map[uint64]string{}
 	check := func(text string) {
 		folded := s.fold(text)
 		got, want := strings.FieldsFunc(string(folded), func(r rune) bool { return r <= ' ' }), plainWords(roles, text)
 		if s.hashWords(folded); !slices.Equal(got, want) || len(s.hashes) != len(want) {
 			t.Fatalf("%+q: got %+q and %d hashes, want %+q", text, got, len(s.hashes), want)
+		}
+		for i, word := range want {
+			if cmp.Or(hashOf[word], s.hashes[i]) != s.hashes[i] || cmp.Or(wordOf[s.hashes[i]], word) != word {
+				t.Fatalf("%+q: words and hashes are not one to one at %+q", text, word)
+			}
+			hashOf[word], wordOf[s.hashes[i]] = s.hashes[i], word
 		}
 	}
 	var changing []string
@@ -78,11 +86,15 @@ func TestFoldMatchesPlainWords(t *testing.T) {
 		}
 		check(strings.ReplaceAll("@ a@b 中@中 @\u0301 e\u0315@ @Σ ᄀ@", "@", c))
 	}
+	for n := range 3 * window {
+		check(strings.Repeat("x", n) + " y")
+		check(strings.Repeat("a ", n/2) + strings.Repeat("x", n))
+	}
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := strings.Split("The Quick, brown_fox 42| | |.|Z|Σ|я|中|𠀀|ก|\u0e48|\u0e38|\u0301|’|\xff|\xe4\xb8|\xe0\x80\xa0|\xed\xa0\x80|\xc1\x81|\x00", "|")
-	for range 20000 {
+	for range 5000 {
 		var text strings.Builder
-		for range random.IntN(30) {
+		for range random.IntN(100) {
 			if random.IntN(12) == 0 {
 				text.WriteString(changing[random.IntN(len(changing))])
 			}

@@ -13,8 +13,8 @@ import (
 	"lodepipe/internal/unitext"
 )
 
-// block is the bytes that one mask of word edges covers.
-const block = 64
+// padding lets hashWords load 16 bytes from the start of any word.
+const padding = 16
 
 // fold returns the normalized words of a text, parted by zeros and by the
 // text's own spaces, and padded with zeros for hashWords.
@@ -35,7 +35,7 @@ func (s *Shingler) fold(text string) []byte {
 		dst, _ = appendFolded(dst[:bytes.LastIndexByte(dst, ' ')+1], s.scratch.Apply(tidy[:2], text[start:end]), true)
 		text = text[end:]
 	}
-	s.folded = append(dst, make([]byte, block+16)...)
+	s.folded = append(dst, make([]byte, padding)...)
 	return s.folded
 }
 
@@ -106,11 +106,36 @@ func appendFolded(dst []byte, text string, normalized bool) (_ []byte, i int) {
 	return dst[:n], i
 }
 
-// wordBits has a bit for each of eight folded bytes that is part of a word.
-func wordBits(folded []byte) uint64 {
-	eight := binary.LittleEndian.Uint64(folded)
-	inWord := (eight&^unitext.HighBits + unitext.LowBits*(0x7f-' ') | eight) & unitext.HighBits
-	return inWord * 0x0002040810204081 >> 56
+// setBits lists the places of each byte's set bits, one to a byte, and counts them.
+var setBits, setCounts = func() (places [256]uint64, counts [256]uint8) {
+	for b := range places {
+		for rest := uint(b); rest != 0; rest &= rest - 1 {
+			places[b] |= uint64(bits.TrailingZeros(rest)) << (8 * counts[b])
+			counts[b]++
+		}
+	}
+	return places, counts
+}()
+
+// window is few enough bytes that a byte holds any place in it, and any count of places.
+const window = 248
+
+// edgeList has room to store eight places at any count.
+type edgeList [256 + 8]uint8
+
+// findEdges lists where words start and end in the whole eights of a window, with no branch to mispredict.
+func findEdges(edges *edgeList, folded []byte) int {
+	var count uint8
+	var previous, base uint64
+	for ; len(folded) >= 8; folded = folded[8:] {
+		eight := binary.LittleEndian.Uint64(folded)
+		// The product gathers the high bits of the bytes that are above a space.
+		inWord := ((eight&^unitext.HighBits + unitext.LowBits*(0x7f-' ') | eight) & unitext.HighBits) * 0x0002040810204081 >> 56
+		changes := uint8(inWord ^ (inWord<<1 | previous>>7))
+		binary.LittleEndian.PutUint64(edges[count:], setBits[changes]+base)
+		count, previous, base = count+setCounts[changes], inWord, base+8*unitext.LowBits
+	}
+	return int(count)
 }
 
 // firstBytes[n] keeps the first n of 16 bytes.
@@ -123,20 +148,27 @@ var firstBytes = func() (masks [17][2]uint64) {
 
 // hashWords sets hashes to those of the words of a folded text.
 func (s *Shingler) hashWords(folded []byte) {
-	edges, carry := s.edges[:0], uint64(0)
-	for at := 0; at+block < len(folded); at += block {
-		b := (*[block]byte)(folded[at:])
-		inWord := wordBits(b[0:]) | wordBits(b[8:])<<8 | wordBits(b[16:])<<16 | wordBits(b[24:])<<24 |
-			wordBits(b[32:])<<32 | wordBits(b[40:])<<40 | wordBits(b[48:])<<48 | wordBits(b[56:])<<56
-		for changes := inWord ^ (inWord<<1 | carry); changes != 0; changes &= changes - 1 {
-			edges = append(edges, at+bits.TrailingZeros64(changes))
+	var edges edgeList
+	for s.hashes = s.hashes[:0]; len(folded) > padding; {
+		done := min(window, len(folded))
+		count := findEdges(&edges, folded[:done])
+		s.hashes = slices.Grow(s.hashes, count/2)[:len(s.hashes)+count/2]
+		hashAll(s.hashes[len(s.hashes)-count/2:], &edges, folded)
+		if count%2 == 1 {
+			// The last word runs on. It starts the next window, unless it fills this one.
+			if done = int(edges[count-1]); done == 0 {
+				done = slices.IndexFunc(folded, func(b byte) bool { return b <= ' ' })
+				s.hashes = append(s.hashes, xxh3.Hash(folded[:done]))
+			}
 		}
-		carry = inWord >> 63
+		folded = folded[done:]
 	}
-	hashes := slices.Grow(s.hashes[:0], len(edges)/2)[:len(edges)/2]
+}
+
+func hashAll(hashes []uint64, edges *edgeList, folded []byte) {
 	for i := range hashes {
-		start, end := edges[2*i], edges[2*i+1]
-		if end-start > 16 {
+		start, end := int(edges[uint8(2*i)]), int(edges[uint8(2*i+1)])
+		if uint(end-start) > 16 {
 			hashes[i] = xxh3.Hash(folded[start:end])
 			continue
 		}
@@ -145,5 +177,4 @@ func (s *Shingler) hashWords(folded []byte) {
 		high, low := bits.Mul64(binary.LittleEndian.Uint64(word)&mask[0]^0xa0761d64f8bd642f, binary.LittleEndian.Uint64(word[8:])&mask[1]^0xe7037ed1a0f928db)
 		hashes[i] = high ^ low
 	}
-	s.edges, s.hashes = edges, hashes
 }
