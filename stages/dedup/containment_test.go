@@ -1,0 +1,76 @@
+package dedup_test
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"lodepipe/stages"
+	"lodepipe/stages/stagetest"
+)
+
+func containing(rows, items arrow.Record, threshold float64) stagetest.Case {
+	options := nearly()
+	options.Scorer, options.Against, options.Threshold = "containment", "items", &threshold
+	return stagetest.Case{Stage: options, Input: rows, Refs: map[stages.Ref]arrow.Record{"items": items}}
+}
+
+// held is the share of an item's shingles that a row has. No word repeats in the item.
+func held(row string, item []string) float64 {
+	shared := 0
+	for i := range len(item) - 4 {
+		if strings.Contains(" "+row+" ", " "+strings.Join(item[i:i+5], " ")+" ") {
+			shared++
+		}
+	}
+	return float64(shared) / float64(len(item)-4)
+}
+
+func TestContainmentMatchesBruteForce(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	template := prose(random, 20)
+	var items [][]string
+	var itemTexts, rows []string
+	for range 120 {
+		item := slices.Concat(template[:random.IntN(len(template))], prose(random, 7+random.IntN(15)))
+		items, itemTexts = append(items, item), append(itemTexts, strings.Join(item, " "))
+	}
+	for range 150 {
+		words := prose(random, 10)
+		for range random.IntN(3) {
+			item := items[random.IntN(len(items))]
+			words = slices.Concat(words, item[random.IntN(3):len(item)-random.IntN(3)], prose(random, 5))
+		}
+		rows = append(rows, strings.Join(words, " "))
+	}
+	for _, threshold := range []float64{0.5, 0.8, 1} {
+		var want []removal
+		for row, text := range rows {
+			if item := slices.IndexFunc(items, func(item []string) bool { return held(text, item) >= threshold }); item >= 0 {
+				want = append(want, removal{int64(row), int64(item), held(text, items[item])})
+			}
+		}
+		// The least memory holds about a tenth of the items.
+		for _, memory := range []int64{1 << 30, 128 << 10} {
+			c := containing(column(rows), column(itemTexts), threshold)
+			c.ShardRows, c.BatchRows, c.Memory = 50, 16, memory
+			if got := removals(stagetest.Run(t, c)); len(want) == 0 || !slices.Equal(got, want) {
+				t.Errorf("threshold %v, memory %d: got %v, want %v", threshold, memory, got, want)
+			}
+		}
+	}
+}
+
+func TestContainmentOfShortAndBlankItems(t *testing.T) {
+	rows := stagetest.Texts("", nil, "YES", "yes, it is", "Q: What is the capital city of Burkina Faso? A: Ouagadougou.")
+	items := stagetest.Texts(nil, " ", "yes", "what is the capital city of Burkina Faso")
+	if got, want := removals(stagetest.Run(t, containing(rows, items, 0.8))), []removal{{2, 2, 1}, {4, 3, 1}}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	if got := removals(stagetest.Run(t, containing(rows, stagetest.Texts(), 0.8))); got != nil {
+		t.Errorf("with no items, got %v", got)
+	}
+}
