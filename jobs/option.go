@@ -35,6 +35,8 @@ type option struct {
 	enum                []string
 	min, max            *float64
 	required, shorthand bool
+	// permit is true for an option that only allows something, and so is no part of a task's key.
+	permit bool
 	// listed is true for Pairs that may be written as a list.
 	listed bool
 	// optional is true for a pointer, which null leaves unset.
@@ -101,6 +103,7 @@ func describeFields(t reflect.Type) []*option {
 		case name != "" && name != "-":
 			o := describe(field.Type, field.Tag)
 			o.name, o.doc, o.index = name, field.Tag.Get("doc"), []int{i}
+			o.permit = field.Tag.Get("permit") == "true"
 			o.required, o.shorthand = field.Tag.Get("required") == "true", field.Tag.Get("shorthand") == "true"
 			fields = append(fields, o)
 		}
@@ -160,7 +163,9 @@ func (o *option) plain(v reflect.Value) any {
 	switch o.form {
 	case structForm:
 		for _, field := range o.fields {
-			entries[field.name] = field.plain(v.FieldByIndex(field.index))
+			if !field.permit {
+				entries[field.name] = field.plain(v.FieldByIndex(field.index))
+			}
 		}
 		return entries
 	case mapForm:

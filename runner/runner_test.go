@@ -237,7 +237,9 @@ func TestPublishingKeepsWhatItDidNotWrite(t *testing.T) {
 	putTexts(t, "in/1.jsonl", "b")
 	mustFail(t, dedupJob, "allow_empty: true")
 	wantTexts(t, "out/kept", "a")
-	mustRun(t, strings.Replace(dedupJob, "removed.parquet", "removed.parquet, allow_empty: true", 1))
+	if s := mustRun(t, strings.Replace(dedupJob, "removed.parquet", "removed.parquet, allow_empty: true", 1)); s.Resumed != s.Tasks {
+		t.Errorf("taking the error's advice kept %d of %d tasks", s.Resumed, s.Tasks)
+	}
 	wantTexts(t, "out/kept", "b")
 	wantTexts(t, "out/removed.parquet", "")
 }

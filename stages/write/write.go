@@ -35,10 +35,10 @@ type Options struct {
 	Compression    string      `yaml:"compression" enum:"snappy,zstd,gzip,lz4,brotli,none" doc:"The codec. By default, snappy for Parquet, and otherwise none or what the extension says."`
 	PartSize       stages.Size `yaml:"part_size" doc:"The size that a folder's parts aim for."`
 	PartitionBy    []string    `yaml:"partition_by" doc:"Columns whose values name subfolders, as key=value, and are left out of the files."`
-	DropPartitions bool        `yaml:"drop_partitions" doc:"Replace a partitioned folder even if it has partitions that this run has no rows for."`
+	DropPartitions bool        `yaml:"drop_partitions" permit:"true" doc:"Replace a partitioned folder even if it has partitions that this run has no rows for."`
 	GuardFormulas  bool        `yaml:"guard_formulas" doc:"In CSV and TSV, put an apostrophe before text that a spreadsheet would run as a formula."`
-	Overwrite      bool        `yaml:"overwrite" doc:"Replace a single file even if lodepipe did not write it."`
-	AllowEmpty     bool        `yaml:"allow_empty" doc:"Replace an output that has rows even if this run has none."`
+	Overwrite      bool        `yaml:"overwrite" permit:"true" doc:"Replace a single file even if lodepipe did not write it."`
+	AllowEmpty     bool        `yaml:"allow_empty" permit:"true" doc:"Replace an output that has rows even if this run has none."`
 }
 
 const minPartBytes = 1000
