@@ -52,7 +52,8 @@ def main() -> None:
     phrases = [
         *("The quick brown fox ", "don't STOP_now, 3.14 ", "Donaudampfschifffahrtsgesellschaft ", "ΟΔΟΣ οδος "),
         *("Съешь ещё этих булок ", "مَرْحَبًا بالعالم ", "नमस्ते दुनिया ", "বাংলা ভাষা ", "น้ำที่ไหน", "བོད་སྐད་", "ភាសាខ្មែរ"),
-        *("今天天气很好\uff0c", "コーヒーをのむ。", "한국어 문장 ", "\uff21\uff22\uff23 ", "Tiếng Việt ", "a b a b a b "),
+        *("今天天气很好\uff0c", "コーヒーをのむ。", "한국어 문장 ", "\uff21\uff22\uff23 "),
+        *("Tiếng Việt ", "a b a b a b "),
     ]
     pairs = [("C++ developer", "C# developer"), ("C++  Developer\n", "c++ developer"), ("", " \n"), ("?!", "?!")]
     pairs += [("a b " * 9, "a b " * 10), ("a b c " * 9, "a b c " * 10), ("a b c d e f g", "g f e d c b a")]

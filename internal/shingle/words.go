@@ -49,7 +49,7 @@ func appendFolded(dst []byte, text string, normalized bool) (_ []byte, i int) {
 	word, class := separator, uint8(0)
 	for i < len(text) {
 		var r rune
-		size := 1
+		var size int
 		switch lead := text[i]; {
 		case lead < utf8.RuneSelf && i+8 <= len(text) && text[i+1] < utf8.RuneSelf:
 			for size = 8; size == 8 && i+8 <= len(text); i, n = i+size, n+size {
