@@ -1,5 +1,5 @@
 # DATA is the folder of public data for conformance and bench.
-# ONLY is a regular expression that picks bench rows by name.
+# ONLY is a regular expression that picks bench rows by name, or `scale` for the check on 10 million rows.
 DATA ?= ../shared/data
 ONLY ?=
 PYTHON ?= python3
@@ -51,7 +51,7 @@ conformance: setup .venv/.oracles
 	$(WITH_PATHS) .venv/bin/python -m pytest oracles/conformance
 
 bench: setup .venv/.bench
-	$(WITH_PATHS) .venv/bin/python -m bench '$(ONLY)'
+	$(WITH_PATHS) .venv/bin/python -m $(if $(filter scale,$(ONLY)),bench.scale,bench '$(ONLY)')
 
 .tools/golangci-lint:
 	GOBIN="$(CURDIR)/.tools" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)

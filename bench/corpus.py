@@ -37,6 +37,19 @@ def cached(name: str, build: Callable[[], Any]) -> Path:
     return path
 
 
+def cached_parts(name: str, build: Callable[[], Iterable[Any]]) -> Path:
+    """Like cached, for a folder with a file for each of build's tables."""
+    import pyarrow.parquet as pq
+
+    folder = WORK / "inputs" / name
+    if not folder.exists():
+        partial = emptied(folder.with_name(name + ".partial"))
+        for number, table in enumerate(build()):
+            pq.write_table(table, partial / f"{number:03}.parquet", use_dictionary=False)
+        partial.rename(folder)
+    return folder
+
+
 def texts(path: Path) -> list[str]:
     import pyarrow.parquet as pq
 

@@ -201,10 +201,12 @@ def best_of(ways: Sequence[Callable[[], Timing]], output: Path) -> Timing:
     return min(runs, key=lambda run: run.seconds)
 
 
-def run_job(stages: list[dict[str, Any]], folder: Path, environment: dict[str, str] | None = None) -> Timing:
+def run_job(
+    stages: list[dict[str, Any]], folder: Path, environment: dict[str, str] | None = None, flags: Sequence[str] = ()
+) -> Timing:
     job = json.dumps({"stages": stages}, default=os.fspath, ensure_ascii=False)
     (folder / "job.yaml").write_text(job, encoding="utf-8")
-    return run_process([lodepipe(), "run", "job.yaml"], folder, environment)
+    return run_process([lodepipe(), "run", "job.yaml", *flags], folder, environment)
 
 
 def time_lodepipe(case: Case, source: Path, output: Path) -> Timing:
