@@ -18,6 +18,10 @@ type Plan struct {
 	Name string
 	// Stages are in spec order, in which every stage follows its inputs.
 	Stages []*Stage
+	// Report is where the report goes, if the job has one: a single file, with no table.
+	Report *stages.Sink
+	// Redact is the spec's.
+	Redact func(string) string
 }
 
 // Stage is one planned entry of a spec.

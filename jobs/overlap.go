@@ -16,24 +16,30 @@ import (
 func (p *planning) checkOverlaps() {
 	paths := realPaths{}
 	var earlier []*stages.Sink
+	check := func(sink *stages.Sink, line int, name string) {
+		for _, other := range earlier {
+			if paths.overlap(sink.Path, other.Path) {
+				p.found.addf(line, "%s: the output %q overlaps the output %q; give each its own path", name, sink.Path, other.Path)
+			}
+		}
+		earlier = append(earlier, sink)
+		for _, reader := range p.plan.Stages {
+			if input := paths.inputUnder(sink, reader.Sources); input != "" {
+				p.found.addf(line, "%s: the output %q overlaps %q, which %s reads; write somewhere else", name, sink.Path, input, reader.Name)
+			}
+		}
+	}
 	for i, stage := range p.plan.Stages {
 		line := p.spec.entries[i].options.line
 		if path := p.spec.entries[i].options.get("path"); path != nil {
 			line = path.line
 		}
 		for _, sink := range stage.Sinks {
-			for _, other := range earlier {
-				if paths.overlap(sink.Path, other.Path) {
-					p.found.addf(line, "%s: the output %q overlaps the output %q; give each its own path", stage.Name, sink.Path, other.Path)
-				}
-			}
-			earlier = append(earlier, sink)
-			for _, reader := range p.plan.Stages {
-				if input := paths.inputUnder(sink, reader.Sources); input != "" {
-					p.found.addf(line, "%s: the output %q overlaps %q, which %s reads; write somewhere else", stage.Name, sink.Path, input, reader.Name)
-				}
-			}
+			check(sink, line, stage.Name)
 		}
+	}
+	if p.plan.Report != nil {
+		check(p.plan.Report, p.spec.page.line, "report")
 	}
 }
 

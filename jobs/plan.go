@@ -17,7 +17,10 @@ import (
 // A column may first appear late in a file, so a problem that could stem from a
 // sampled schema is only reported once thorough inspection confirms it.
 func (s *Spec) Plan(ctx context.Context, env stages.Env) (*Plan, error) {
-	p := &planning{spec: s, env: env, plan: &Plan{Name: s.name}, found: slices.Clone(s.found)}
+	p := &planning{spec: s, env: env, plan: &Plan{Name: s.name, Redact: s.Redact}, found: slices.Clone(s.found)}
+	if s.page != nil {
+		p.plan.Report = &stages.Sink{Path: s.page.text, Single: true}
+	}
 	for _, e := range s.entries {
 		p.add(ctx, e)
 		if ctx.Err() != nil {
@@ -32,7 +35,7 @@ func (s *Spec) Plan(ctx context.Context, env stages.Env) (*Plan, error) {
 	if len(p.found) == 0 && p.failure != nil {
 		return nil, p.failure
 	}
-	if len(p.found) == 0 && !slices.ContainsFunc(p.plan.Stages, func(s *Stage) bool { return len(s.Sinks)+len(s.Require) > 0 }) {
+	if len(p.found) == 0 && s.page == nil && !slices.ContainsFunc(p.plan.Stages, func(s *Stage) bool { return len(s.Sinks)+len(s.Require) > 0 }) {
 		p.found.addf(s.entries[len(s.entries)-1].line, "the job neither writes nor requires anything; add a stage such as `write: {path: out.parquet}`")
 	}
 	if len(p.found) > 0 {
@@ -72,7 +75,7 @@ func (p *planning) planStage(ctx context.Context, e *entry, stage *Stage) bool {
 	d.decode(description, e.options, reflect.ValueOf(options).Elem(), e.name)
 	stage.Options = description.canonical(reflect.ValueOf(options))
 
-	planner := &stages.Planner{Env: p.env, Refs: map[stages.Ref]*stages.Table{}}
+	planner := &stages.Planner{Env: p.env, Refs: map[stages.Ref]*stages.Table{}, Reporting: p.plan.Report != nil}
 	ready := !d.incomplete
 	if e.kind.Source {
 		if e.from != nil {

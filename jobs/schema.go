@@ -34,7 +34,8 @@ func Schema(kinds []stages.Kind) map[string]any {
 		"required":             []string{"stages"},
 		"additionalProperties": false,
 		"properties": object{
-			"name": object{"description": "The job's name. The default is the file's.", "type": text["type"]},
+			"name":   object{"description": "The job's name. The default is the file's.", "type": text["type"]},
+			"report": object{"description": "The path of an HTML page about the run.", "type": "string"},
 			"vars": object{
 				"description":          "Variables, used as ${name} and overridden with --set.",
 				"type":                 "object",

@@ -14,7 +14,7 @@ import (
 const maxStages = 1000
 
 var (
-	jobKeys   = []string{"name", "vars", "stages"}
+	jobKeys   = []string{"name", "vars", "report", "stages"}
 	entryKeys = []string{"name", "from", "require"}
 )
 
@@ -22,6 +22,8 @@ var (
 type Spec struct {
 	path, name string
 	entries    []*entry
+	// page is the path of the report, or nil.
+	page *node
 	// found holds the problems that parsing could go on after.
 	found  findings
 	hidden map[string]string
@@ -67,6 +69,11 @@ func load(path string, text []byte, set map[string]string, kinds []stages.Kind) 
 	}
 	if name := root.get("name"); name != nil && s.found.expect(name, scalar, "name", "text") {
 		s.name = name.text
+	}
+	if page := root.get("report"); page != nil && s.found.expect(page, scalar, "report", "a path such as out/report.html") {
+		if s.page = page; !strings.EqualFold(filepath.Ext(page.text), ".html") {
+			s.found.addf(page.line, "report: the path must end in .html, but is %s", page)
+		}
 	}
 	switch items := root.get("stages"); {
 	case items == nil || items.shape == list && len(items.items) == 0:

@@ -19,6 +19,8 @@ type graph struct {
 	// phases are in an order in which they can run.
 	phases []*phase
 	sinks  map[*stages.Sink]*sink
+	// findings are the tables that the report is made from.
+	findings map[*stages.Table]*spill
 }
 
 // table is a planned table, with its readers in the phase that computes it.
@@ -78,7 +80,7 @@ func digest(values ...any) string {
 }
 
 func compile(plan *jobs.Plan, prepared map[*jobs.Stage]string, version string) *graph {
-	c := compiler{graph: &graph{tables: map[*stages.Table]*table{}, sinks: map[*stages.Sink]*sink{}}}
+	c := compiler{graph: &graph{tables: map[*stages.Table]*table{}, sinks: map[*stages.Sink]*sink{}, findings: map[*stages.Table]*spill{}}}
 	for _, stage := range plan.Stages {
 		c.stage, c.key = stage.Name, digest(version, stage.Name, stage.Kind, stage.Options, stage.Digests, prepared[stage])
 		if stage.Input != nil {
@@ -89,6 +91,9 @@ func compile(plan *jobs.Plan, prepared map[*jobs.Stage]string, version string) *
 		}
 		for _, output := range stage.Outputs {
 			c.table(output.Table)
+		}
+		if stage.Report != nil {
+			c.addFindings(stage.Report)
 		}
 		for _, planned := range stage.Sinks {
 			t := c.table(planned.Table)

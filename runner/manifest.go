@@ -13,12 +13,15 @@ import (
 
 	"lodepipe/columnar"
 	"lodepipe/columnar/storage"
+	"lodepipe/stages"
 )
 
 // manifest is the record of a finished task. It is written after the task's files.
 type manifest struct {
 	// Fed is the number of rows that the task was given.
 	Fed int64 `json:"fed"`
+	// Read splits those rows by file, for a source.
+	Read []stages.FileRows `json:"read,omitempty"`
 	// Rows is by table key, Files by spill or sink name, and the others by stage.
 	Rows   map[string]int64            `json:"rows"`
 	Files  map[string]taskFile         `json:"files"`

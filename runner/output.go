@@ -59,16 +59,21 @@ func findOutputs(plan *jobs.Plan, store storage.Store) ([]*output, error) {
 	var outputs []*output
 	for _, stage := range plan.Stages {
 		for _, planned := range stage.Sinks {
-			path, err := storage.RealPath(planned.Path)
+			o, err := newOutput(planned, stage.Name, store)
 			if err != nil {
 				return nil, err
 			}
-			o := &output{Sink: planned, stage: stage.Name, store: store, path: path}
-			o.staging = o.beside("-new")
 			outputs = append(outputs, o)
 		}
 	}
 	return outputs, nil
+}
+
+func newOutput(planned *stages.Sink, stage string, store storage.Store) (*output, error) {
+	path, err := storage.RealPath(planned.Path)
+	o := &output{Sink: planned, stage: stage, store: store, path: path}
+	o.staging = o.beside("-new")
+	return o, err
 }
 
 func (o *output) beside(suffix string) string {
@@ -147,6 +152,8 @@ func (o *output) inspect(ctx context.Context) ([]outputFile, error) {
 			files = append(files, known[mark][at])
 		case !o.Single:
 			return nil, fmt.Errorf("the folder %s holds %s, which lodepipe did not write or which has been edited; move that file or choose another path", o.Path, entry.Path)
+		case o.Table == nil:
+			return nil, fmt.Errorf("%s exists, and lodepipe did not write it or it has been edited; move it or choose another path", o.Path)
 		case !o.Overwrite:
 			return nil, fmt.Errorf("%s exists, and lodepipe did not write it or it has been edited; move it, choose another path or set `overwrite: true`", o.Path)
 		}

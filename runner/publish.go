@@ -13,6 +13,9 @@ func (r *run) publish(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", o.stage, err)
 		}
 	}
+	if err := r.stageReport(ctx, true); err != nil {
+		return err
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -21,13 +24,18 @@ func (r *run) publish(ctx context.Context) error {
 		if err := o.swap(context.WithoutCancel(ctx)); err != nil {
 			return fmt.Errorf("%s: %w", o.stage, err)
 		}
-		summary := OutputSummary{Path: o.Path, Files: len(o.staged), Kept: len(o.kept)}
-		for _, file := range o.staged {
-			summary.Rows, summary.Bytes = summary.Rows+file.Rows, summary.Bytes+file.Size
-		}
-		r.summary.Outputs = append(r.summary.Outputs, summary)
+		r.summary.Outputs = append(r.summary.Outputs, o.summarize())
 	}
-	return nil
+	// The report comes last, since it says that the outputs are published.
+	return r.swapReport(ctx)
+}
+
+func (o *output) summarize() OutputSummary {
+	summary := OutputSummary{Path: o.Path, Files: len(o.staged), Kept: len(o.kept)}
+	for _, file := range o.staged {
+		summary.Rows, summary.Bytes = summary.Rows+file.Rows, summary.Bytes+file.Size
+	}
+	return summary
 }
 
 // approve looks again at what an output will replace, since hours may have passed, and makes its record.

@@ -39,6 +39,8 @@ type Settings struct {
 	// Log and Progress may be nil. Progress is called several times a second, from one goroutine at a time.
 	Log      func(line string)
 	Progress func(Progress)
+
+	started time.Time
 }
 
 const defaultWorkDir = ".lodepipe"
@@ -55,7 +57,7 @@ func Run(ctx context.Context, spec *jobs.Spec, settings Settings) (*Summary, err
 	if settings.Log == nil {
 		settings.Log = func(string) {}
 	}
-	started := time.Now()
+	settings.started = time.Now()
 	env := stages.Env{Store: settings.Store, Pool: workers.New(settings.Workers), Log: settings.Log}
 	for {
 		plan, err := spec.Plan(ctx, env)
@@ -75,7 +77,7 @@ func Run(ctx context.Context, spec *jobs.Spec, settings Settings) (*Summary, err
 			continue
 		}
 		if summary != nil {
-			summary.Elapsed = time.Since(started)
+			summary.Elapsed = time.Since(settings.started)
 		}
 		return summary, err
 	}
@@ -90,6 +92,8 @@ type run struct {
 	// work is this job's own scratch folder.
 	work    string
 	outputs []*output
+	// report is nil unless the job has one.
+	report  *output
 	summary *Summary
 }
 
@@ -108,6 +112,16 @@ func Execute(ctx context.Context, plan *jobs.Plan, pool *workers.Pool, settings 
 		}
 		defer release()
 		identity = append(identity, output.path)
+	}
+	if plan.Report != nil {
+		if r.report, err = newOutput(plan.Report, "report", r.Store); err != nil {
+			return nil, err
+		}
+		release, err := r.report.claim(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
 	}
 	r.work = filepath.Join(cmp.Or(r.WorkDir, defaultWorkDir), "job-"+digest(identity...)[:16])
 	if r.WorkDir == "" {
@@ -137,7 +151,10 @@ func Execute(ctx context.Context, plan *jobs.Plan, pool *workers.Pool, settings 
 	if err := r.checkRequirements(); err != nil && r.Limit > 0 {
 		r.Log("on these rows a `require` is not met: " + err.Error())
 	} else if err != nil {
-		return r.summary, err
+		if failure := r.stageReport(ctx, false); failure != nil {
+			return r.summary, errors.Join(err, failure)
+		}
+		return r.summary, errors.Join(err, r.swapReport(ctx))
 	}
 	if err := r.publish(ctx); err != nil {
 		return nil, err

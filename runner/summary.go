@@ -24,6 +24,8 @@ type Summary struct {
 	Name    string
 	Stages  []StageSummary
 	Outputs []OutputSummary
+	// Report is the path of the page, if one was written.
+	Report string
 	// Resumed of the Tasks were done by an earlier run.
 	Tasks, Resumed int
 	Elapsed        time.Duration

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"path/filepath"
 	"strconv"
@@ -31,8 +30,8 @@ type task struct {
 	ctx   context.Context
 	group *errgroup.Group
 	// done is the number of fed rows that are finished.
-	done  *atomic.Int64
-	sorts atomic.Int64
+	done      *atomic.Int64
+	scratches atomic.Int64
 
 	mu       sync.Mutex
 	manifest *manifest
@@ -98,6 +97,7 @@ func (t *task) feed(p *phase, share share) {
 		if share.shard != nil {
 			return share.shard.Scan(t.ctx, t.pool, needs, func(output int, batch arrow.Record) error {
 				if output == 0 {
+					batch = t.manifest.countFile(batch)
 					count(batch)
 				} else if output >= len(outlets) {
 					return nil
@@ -131,10 +131,7 @@ func (t *task) read(s *spill, spans []span, order []columnar.SortKey) iter.Seq2[
 	if order == nil {
 		return batches
 	}
-	// Sorting holds its rows twice, and their keys.
-	budget := min(t.Memory/int64(t.concurrency())/8, 1<<30)
-	path := t.manifest.path(fmt.Sprint("sort", t.sorts.Add(1)))
-	return sorter{t.Store, s.schema, order, budget, path}.sorted(t.ctx, batches)
+	return sorter{t.Store, s.schema, order, t.Memory(), t.scratchPath()}.sorted(t.ctx, batches)
 }
 
 // outlet carries one table's rows to the queues of its readers.

@@ -10,6 +10,10 @@ import (
 
 // makeTrial cuts each source to its first rows, and moves each output into the work folder.
 func makeTrial(plan *jobs.Plan, settings Settings) {
+	folder := filepath.Join(cmp.Or(settings.WorkDir, defaultWorkDir), "trial")
+	if plan.Report != nil {
+		plan.Report.Path = filepath.Join(folder, filepath.Base(plan.Report.Path))
+	}
 	for _, stage := range plan.Stages {
 		for _, source := range stage.Sources {
 			if !source.Derived {
@@ -17,7 +21,7 @@ func makeTrial(plan *jobs.Plan, settings Settings) {
 			}
 		}
 		for _, sink := range stage.Sinks {
-			sink.Path = filepath.Join(cmp.Or(settings.WorkDir, defaultWorkDir), "trial", stage.Name, filepath.Base(sink.Path))
+			sink.Path = filepath.Join(folder, stage.Name, filepath.Base(sink.Path))
 			sink.AllowEmpty, sink.DropPartitions, sink.Overwrite = true, true, false
 		}
 	}

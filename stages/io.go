@@ -20,6 +20,8 @@ type Source struct {
 	Patterns []string
 	Files    []storage.Entry
 	Shards   []Shard
+	// FileColumn, unless empty, is a column that holds each row's file.
+	FileColumn string
 	// Sampled says that a scan may return columnar.ErrDrift.
 	Sampled bool
 	// Cheap says that reading again costs less than keeping a copy.

@@ -31,6 +31,8 @@ type Planner struct {
 	Input *Table
 	// Refs holds the table for each Ref among the options.
 	Refs map[Ref]*Table
+	// Reporting says that the job has a report, to which the stage may add.
+	Reporting bool
 	Planned
 }
 
@@ -45,6 +47,8 @@ type Planned struct {
 	Counts []string
 	// Notes tell the user what was resolved, such as a model's pooling.
 	Notes []string
+	// Report may be nil.
+	Report *Report
 	// Digests identify what shapes the result besides options and input rows.
 	Digests []string
 	// Prepare, if set, runs once before any task, and never under `check`. It

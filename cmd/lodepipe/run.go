@@ -134,6 +134,9 @@ func printSummary(w io.Writer, summary *runner.Summary, redact func(string) stri
 			lines[len(lines)-1] += fmt.Sprintf("; kept %s of other partitions", counted(output.Kept, "file"))
 		}
 	}
+	if summary.Report != "" {
+		lines = append(lines, "wrote the report "+redact(summary.Report))
+	}
 	lines = append(lines, fmt.Sprintf("%s took %s", redact(summary.Name), duration(summary.Elapsed)))
 	fmt.Fprintln(w)
 	for _, line := range lines {

@@ -38,23 +38,32 @@ func CompileCondition(source string, names []string) (*Condition, error) {
 // String is the condition as it was written.
 func (c *Condition) String() string { return c.program.source }
 
+// Found lists the values that the condition uses.
+func (c *Condition) Found(values map[string]float64) string {
+	var found []string
+	for _, path := range c.program.Paths {
+		if value, ok := values[path.Column]; ok {
+			found = append(found, path.Column+" is "+strconv.FormatFloat(value, 'f', -1, 64))
+		}
+	}
+	return strings.Join(found, ", ")
+}
+
 // Check returns nil if the condition holds, and otherwise names it and the values in it.
 func (c *Condition) Check(values map[string]float64) error {
 	var readers []Reader
-	var found []string
 	for _, path := range c.program.Paths {
 		value, ok := values[path.Column]
 		if !ok {
 			return fmt.Errorf("%q cannot be tested: %s has no value", c, path.Column)
 		}
 		readers = append(readers, func(int) (Value, error) { return FloatValue(value), nil })
-		found = append(found, path.Column+" is "+strconv.FormatFloat(value, 'f', -1, 64))
 	}
 	holds, err := c.program.Bind(readers).Eval(0)
 	if err != nil {
-		return fmt.Errorf("%w: %s", err, strings.Join(found, ", "))
+		return fmt.Errorf("%w: %s", err, c.Found(values))
 	} else if holds.Bits == 0 {
-		return fmt.Errorf("%q does not hold: %s", c, strings.Join(found, ", "))
+		return fmt.Errorf("%q does not hold: %s", c, c.Found(values))
 	}
 	return nil
 }

@@ -89,6 +89,7 @@ func (o *Options) Plan(_ context.Context, p *stages.Planner) {
 		passed = columnar.WithFields(passed, arrow.Field{Name: signatureColumn, Type: arrow.ListOf(arrow.PrimitiveTypes.Int64)})
 	}
 	planSplit(p, rows, passed, found, o.Mark)
+	o.planReport(p, found)
 }
 
 // planMethod returns the matches and, if the outputs are to have signatures, the rows with them.

@@ -40,7 +40,7 @@ func (w Work) Plan(p *stages.Planner, name string) {
 	step := stages.Step{
 		Name:    name,
 		Inputs:  []stages.Input{{Table: p.Input, Reads: w.Columns}},
-		Outputs: []stages.Output{{Schema: columnar.WithFields(p.Input.Schema, w.Fields...), Passes: true}},
+		Outputs: []stages.Output{{Schema: columnar.WithFields(p.Input.Schema, w.Fields...), Passes: true, RowForRow: true}},
 	}
 	if w.Runtime != nil {
 		step.Cost = stages.Cost{Rows: w.Runtime.MinuteRows(), Bytes: 32 << 20}

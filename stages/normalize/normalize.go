@@ -64,7 +64,7 @@ func (o *Options) Plan(_ context.Context, p *stages.Planner) {
 	p.Give("", p.Add(stages.Step{
 		Name:    "normalize",
 		Inputs:  []stages.Input{{Table: p.Input, Reads: []string{input.Name}}},
-		Outputs: []stages.Output{{Schema: columnar.WithFields(p.Input.Schema, output), Passes: true}},
+		Outputs: []stages.Output{{Schema: columnar.WithFields(p.Input.Schema, output), Passes: true, RowForRow: true}},
 		Open: stages.Map(func(_ stages.Task, _ int, batch stages.Batch) (arrow.Record, error) {
 			column, err := apply(steps, batch, input.Name)
 			if err != nil {

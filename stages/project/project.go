@@ -72,7 +72,7 @@ func (o *Options) Plan(_ context.Context, p *stages.Planner) {
 	p.Give("", p.Add(stages.Step{
 		Name:    "select",
 		Inputs:  []stages.Input{{Table: p.Input, Reads: reads}},
-		Outputs: []stages.Output{{Schema: arrow.NewSchema(fields, nil), Passes: true}},
+		Outputs: []stages.Output{{Schema: arrow.NewSchema(fields, nil), Passes: true, RowForRow: true}},
 		Open: func(task stages.Task) (stages.Operator, error) {
 			names := task.Needs(0)
 			needed := slices.DeleteFunc(slices.Clone(columns), func(c column) bool { return !slices.Contains(names, c.Name) })

@@ -48,7 +48,7 @@ type Options struct {
 // Plan implements stages.Stage.
 func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
 	o.checkTypes(p)
-	source := &stages.Source{Patterns: o.Path, Files: o.files(ctx, p)}
+	source := &stages.Source{Patterns: o.Path, Files: o.files(ctx, p), FileColumn: o.SourceColumn}
 	if len(p.Problems) > 0 {
 		return
 	}

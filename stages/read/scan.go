@@ -13,6 +13,7 @@ import (
 	"lodepipe/columnar/celltext"
 	"lodepipe/columnar/storage"
 	"lodepipe/internal/workers"
+	"lodepipe/stages"
 )
 
 const rejectedPort = 1
@@ -61,7 +62,7 @@ func (s scanner) scan(ctx context.Context, pool *workers.Pool, columns []string,
 			if err != nil {
 				return err
 			}
-			return emit(0, batch)
+			return emit(0, stages.FileBatch{Record: batch, File: validText(p.Path)})
 		}
 		err := p.use(ctx, s.store, func(file storage.File) error {
 			if p.binary && scan.Convert != nil {

@@ -105,7 +105,7 @@ func (o *Options) addStep(p *stages.Planner, reads []string, fields []arrow.Fiel
 	p.Give("", p.Add(stages.Step{
 		Name:    "tokenize",
 		Inputs:  []stages.Input{{Table: p.Input, Reads: reads}},
-		Outputs: []stages.Output{{Schema: columnar.WithFields(p.Input.Schema, fields...), Passes: true}},
+		Outputs: []stages.Output{{Schema: columnar.WithFields(p.Input.Schema, fields...), Passes: true, RowForRow: true}},
 		Open:    open,
 	})[0])
 }
