@@ -14,7 +14,7 @@ type Engine struct {
 	Model     string `yaml:"model" required:"true" doc:"A Hugging Face Hub name, or a folder, with model.safetensors or an ONNX export."`
 	Revision  string `yaml:"revision" doc:"The branch, tag or commit of a hub model. The default is main."`
 	Backend   string `yaml:"backend" enum:"auto,native,onnx" doc:"What runs the model. auto is lodepipe's own encoder where it fits the model and the CPU, and otherwise ONNX Runtime."`
-	Precision string `yaml:"precision" enum:"auto,fp32,int16,int8" doc:"The arithmetic of the native backend. auto is int16, which keeps fp32's answers; int8 is faster and less exact. ONNX Runtime has only fp32."`
+	Precision string `yaml:"precision" enum:"auto,fp32,int16,int8" doc:"The arithmetic of the native backend. auto is int16, which stays very near fp32; int8 is faster and less exact. ONNX Runtime has only fp32."`
 	Device    string `yaml:"device" enum:"cpu,cuda" doc:"Where the model runs. cuda needs a GPU build of ONNX Runtime."`
 	MaxLength *int   `yaml:"max_length" min:"1" doc:"The most tokens that the model sees of a text, with the prompt and special tokens. The default is the model's."`
 }
