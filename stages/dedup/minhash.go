@@ -43,9 +43,9 @@ func newMinHash(p *stages.Planner, c comparison, shingles shingle.Options) *minH
 	return m
 }
 
-func (m *minHash) signatureField() arrow.Field {
-	made := fmt.Sprintf("format %d, ngram %d, characters %t, %d bands of %d, columns %d",
-		signatureFormat, m.shingles.Size, m.shingles.Characters, m.banding.Bands, m.banding.Rows, len(m.rows.columns))
+func (m *minHash) signatureField(c corpus) arrow.Field {
+	made := fmt.Sprintf("format %d, ngram %d, characters %t, %d bands of %d, columns %q",
+		signatureFormat, m.shingles.Size, m.shingles.Characters, m.banding.Bands, m.banding.Rows, c.columns)
 	return arrow.Field{
 		Name: signatureColumn, Type: arrow.ListOf(arrow.PrimitiveTypes.Int64), Nullable: true,
 		Metadata: arrow.MetadataFrom(map[string]string{signatureKey: made}),
@@ -65,7 +65,7 @@ func (m *minHash) sign(seat int, c corpus, batch arrow.Record) *array.List {
 
 // planSignatures adds the signature column to the rows, and returns their table.
 func (m *minHash) planSignatures(p *stages.Planner) *stages.Table {
-	field, rows := m.signatureField(), m.rows
+	field, rows := m.signatureField(m.rows), m.rows
 	m.rows.table = p.Add(stages.Step{
 		Name:    "signatures",
 		Inputs:  []stages.Input{{Table: rows.table, Reads: rows.columns}},
@@ -104,7 +104,7 @@ func union(tables ...*stages.Table) *stages.Table {
 func (m *minHash) againstIsSigned(p *stages.Planner) bool {
 	saved, _ := columnar.FindField(m.against.table.Schema, signatureColumn)
 	made, found := saved.Metadata.GetValue(signatureKey)
-	wanted, _ := m.signatureField().Metadata.GetValue(signatureKey)
+	wanted, _ := m.signatureField(*m.against).Metadata.GetValue(signatureKey)
 	list, isList := saved.Type.(*arrow.ListType)
 	signed := made == wanted && saved.Name == signatureColumn && isList && list.Elem().ID() == arrow.INT64
 	if signed {
