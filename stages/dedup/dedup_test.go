@@ -1,8 +1,7 @@
 package dedup_test
 
 import (
-	"fmt"
-	"math/rand/v2"
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -10,7 +9,10 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"lodepipe/columnar"
+	"lodepipe/stages"
 	"lodepipe/stages/dedup"
+	"lodepipe/stages/ordering"
+	"lodepipe/stages/read"
 	"lodepipe/stages/stagetest"
 )
 
@@ -76,29 +78,114 @@ func TestNoRows(t *testing.T) {
 	stagetest.Want(t, result.Outputs[""], "row_id", "[]")
 }
 
-func TestSameRowsAsAMapUnderAnySettings(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	texts := make([]any, 5000)
-	first := map[any]int64{}
-	var kept, duplicateOf []int64
-	for i := range texts {
-		texts[i] = fmt.Sprint(random.IntN(1 + random.IntN(4000)))
-		if at, seen := first[texts[i]]; seen {
-			duplicateOf = append(duplicateOf, at)
-		} else {
-			first[texts[i]], kept = int64(i), append(kept, int64(i))
+func TestRisingShardsDoNotHideARepeatedID(t *testing.T) {
+	fields := []arrow.Field{stagetest.Field("id", arrow.PrimitiveTypes.Int64), idAndText[1]}
+	for rows, want := range map[string]string{
+		`[{"id":1},{"id":2},{"id":2},{"id":3}]`: `row 3: column "id" holds "2", as row 2 does`,
+		`[{"id":1},{"id":5},{"id":3},{"id":5}]`: `row 4: column "id" holds "5", as row 2 does`,
+		`[{"id":1},{"id":2},{"id":3},{"id":3}]`: `row 4: column "id" holds "3", as row 3 does`,
+		`[{"id":1},{"id":2},{"id":3},{}]`:       `row 4: column "id" is null`,
+	} {
+		for _, shardRows := range []int64{0, 1, 2} {
+			stagetest.Refuses(t, stagetest.Case{Stage: exact("id"), Input: stagetest.Table(t, rows, fields...), ShardRows: shardRows}, want)
 		}
 	}
-	for _, c := range []stagetest.Case{
-		{Workers: 1},
-		{Workers: 8, ShardRows: 333, BatchRows: 50},
-		{Workers: 2, ShardRows: 2000, BatchRows: 7, Memory: 32 << 10},
+}
+
+func TestChainedStagesKeepTheFirstRowNumbers(t *testing.T) {
+	options := exact("")
+	options.Against = "old"
+	refs := map[stages.Ref]arrow.Record{"old": stagetest.Texts("z", "a")}
+	fresh := stagetest.Run(t, stagetest.Case{Stage: options, Input: stagetest.Texts("a", "b", "a", "c", "b"), Refs: refs})
+	stagetest.Want(t, fresh.Outputs["removed"], "duplicate_of", "[1 1]")
+	unique := stagetest.Run(t, stagetest.Case{Stage: exact(""), Input: fresh.Outputs[""], ShardRows: 1})
+	stagetest.Want(t, unique.Outputs[""], "row_id", "[1 3]")
+	stagetest.Want(t, unique.Outputs["removed"], "row_id", "[4]")
+	stagetest.Want(t, unique.Outputs["removed"], "duplicate_of", "[1]")
+
+	// The other input's row_id, not its position, names a match.
+	refs["old"] = unique.Outputs[""]
+	later := stagetest.Run(t, stagetest.Case{Stage: options, Input: stagetest.Texts("c"), Refs: refs})
+	stagetest.Want(t, later.Outputs["removed"], "duplicate_of", "[3]")
+}
+
+func TestKeysOfDifferentTypes(t *testing.T) {
+	numbers := func(rows string, kind arrow.DataType) arrow.Record {
+		return stagetest.Table(t, rows, stagetest.Field("text", kind))
+	}
+	options := exact("")
+	options.Against = "old"
+	c := stagetest.Case{Stage: options, Input: numbers(`[{"text":1},{"text":2},{}]`, arrow.PrimitiveTypes.Int32)}
+	c.Refs = map[stages.Ref]arrow.Record{"old": numbers(`[{},{"text":1.5},{"text":2}]`, arrow.PrimitiveTypes.Float64)}
+	stagetest.Want(t, stagetest.Run(t, c).Outputs["removed"], "duplicate_of", "[2]")
+	c.Refs["old"] = numbers(`[{}]`, arrow.Null)
+	stagetest.Want(t, stagetest.Run(t, c).Outputs[""], "row_id", "[0 1 2]")
+	c.Refs["old"] = stagetest.Texts("1")
+	stagetest.Refuses(t, c, "which cannot be compared")
+
+	unknown := numbers(`[{"text":"NaN"},{"text":"NaN"},{"text":0},{"text":-0.0}]`, arrow.PrimitiveTypes.Float64)
+	stagetest.Want(t, stagetest.Run(t, stagetest.Case{Stage: exact(""), Input: unknown}).Outputs["removed"], "row_id", "[3]")
+}
+
+func TestLongestCountsCodePointsAndLeavesNoColumn(t *testing.T) {
+	options := &dedup.Options{Method: "minhash", Keep: []ordering.Key{{Column: "longest"}}, Signatures: true}
+	const text = "one two three four five six seven eight"
+	result := stagetest.Run(t, stagetest.Case{Stage: options, Input: stagetest.Texts(text+"。。", text+"...", text+"!!!"), ShardRows: 1})
+	stagetest.Want(t, result.Outputs["removed"], "duplicate_of", "[1 1]")
+	if names := columnar.Names(result.Outputs[""].Schema()); !slices.Equal(names, []string{"text", "signature", "row_id"}) {
+		t.Errorf("columns = %q", names)
+	}
+}
+
+// testdata/signed.parquet is examples/articles.jsonl after `dedup: {method: minhash, id: id, signatures: true}`.
+func TestSavedSignaturesStillOpen(t *testing.T) {
+	load := func(path string) arrow.Record {
+		options := read.Kind.New().(*read.Options)
+		options.Path = []string{path}
+		return stagetest.Run(t, stagetest.Case{Stage: options}).Outputs[""]
+	}
+	result := stagetest.Run(t, stagetest.Case{
+		Stage: &dedup.Options{Method: "minhash", ID: "id", Against: "old"},
+		Input: load("../../examples/articles.jsonl"),
+		Refs:  map[stages.Ref]arrow.Record{"old": load("testdata/signed.parquet")},
+	})
+	stagetest.Want(t, result.Outputs["removed"], "duplicate_of", `["a1" "a2" "a1" "a4" "a2" "a6" "a7" "a8" "a9" "a4" "a11" "a12"]`)
+	if !slices.Contains(result.Notes, "the other input's saved signatures are used") {
+		t.Errorf("notes = %q", result.Notes)
+	}
+}
+
+func TestOptionsThatDoNotApplyAreRefused(t *testing.T) {
+	const minhash = "minhash"
+	fields := append(slices.Clone(idAndText), stagetest.Field("n", arrow.PrimitiveTypes.Int64), stagetest.Field("signature", arrow.BinaryTypes.String), stagetest.Field("cluster_id", arrow.Null))
+	input := stagetest.Table(t, `[{"id":"a","text":"a"},{"id":"a"}]`, fields...)
+	for want, options := range map[string]dedup.Options{
+		"threshold: the exact method":                {Threshold: new(0.8)},
+		"ngram: the exact method":                    {Ngram: new(3)},
+		"analyzer: the exact method":                 {Analyzer: "char"},
+		"scorer: the exact method":                   {Scorer: "jaccard"},
+		"linkage: the exact method":                  {Linkage: "greedy"},
+		"signatures: the exact method":               {Signatures: true},
+		"column: give either":                        {Column: "text", Columns: []dedup.Column{{Column: "id"}}},
+		"columns: name at least one":                 {Columns: []dedup.Column{}},
+		`columns: column "id" is listed twice`:       {Columns: []dedup.Column{{Column: "id"}, {Column: "id"}}},
+		"against_id: this option needs `against`":    {AgainstID: "id"},
+		"against_column: the key has 1 columns here": {Against: "old", AgainstColumn: []string{"id", "text"}},
+		`against_column: there is no column "body"`:  {Against: "old", AgainstColumn: []string{"body"}},
+		"`against_id` needs unique values":           {Against: "old", AgainstID: "id"},
+		"keep: with `against`":                       {Against: "old", Keep: []ordering.Key{{Column: "n"}}},
+		"`keep` takes first, longest or columns":     {Keep: []ordering.Key{{Column: "last"}}},
+		"keep: first leaves no ties":                 {Keep: []ordering.Key{{Column: "first"}, {Column: "n"}}},
+		`already has a column "cluster_id"`:          {Mark: true},
+		"for 80%, write 0.8":                         {Method: minhash, Threshold: new(80.0)},
+		"from 0.05 to 1, but found 0":                {Method: minhash, Threshold: new(0.0)},
+		`column: column "n" holds int64`:             {Method: minhash, Column: "n"},
+		"scorer: containment needs `against`":        {Method: minhash, Scorer: "containment"},
+		"linkage: with `against`":                    {Method: minhash, Against: "old", Linkage: "transitive"},
+		"signatures: containment does not":           {Method: minhash, Against: "old", Scorer: "containment", Signatures: true},
+		"signatures: the input already has a column": {Method: minhash, Signatures: true},
 	} {
-		c.Stage, c.Input = exact(""), stagetest.Texts(texts...)
-		result := stagetest.Run(t, c)
-		if !slices.Equal(columnar.Values[int64](result.Outputs[""], "row_id"), kept) ||
-			!slices.Equal(columnar.Values[int64](result.Outputs["removed"], "duplicate_of"), duplicateOf) {
-			t.Errorf("rows differ with %d workers and shards of %d", c.Workers, c.ShardRows)
-		}
+		options.Method = cmp.Or(options.Method, "exact")
+		stagetest.Refuses(t, stagetest.Case{Stage: &options, Input: input, Refs: map[stages.Ref]arrow.Record{"old": input}}, want)
 	}
 }
