@@ -13,19 +13,26 @@ type plot struct {
 type bar struct {
 	Bin
 	X, Y, Width, Height, Middle, Tick float64
+	// Broken says that it is too tall for the scale.
+	Broken bool
 }
 
 func drawHistogram(h Histogram) plot {
-	p, most := plot{Histogram: h}, int64(1)
+	p, most, second := plot{Histogram: h}, 1.0, 0.0
 	for _, bin := range h.Bins {
-		most = max(most, bin.Count)
+		count := float64(bin.Count)
+		most, second = max(most, count), max(second, min(most, count))
+	}
+	// One huge bin would flatten the others.
+	if second > 1 && most > 4*second {
+		most = 1.4 * second
 	}
 	step := plotWidth / float64(len(h.Bins))
 	for i, bin := range h.Bins {
 		left := plotLeft + step*float64(i)
 		// A bin that is not empty stays visible beside a huge one.
-		height := max(plotHeight*float64(bin.Count)/float64(most), 1.5)
-		b := bar{bin, left + 1.5, plotBottom - height, step - 3, height, left + step/2, left}
+		height := min(max(plotHeight*float64(bin.Count)/most, 1.5), plotHeight)
+		b := bar{bin, left + 1.5, plotBottom - height, step - 3, height, left + step/2, left, float64(bin.Count) > most}
 		switch {
 		case bin.Low == bin.High:
 			if b.Tick = b.Middle; h.Mark == bin.Low {

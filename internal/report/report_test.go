@@ -112,7 +112,7 @@ func TestTextStaysText(t *testing.T) {
 }
 
 func TestDirectionGoesByMostLetters(t *testing.T) {
-	if direction("APT أداة لإدارة الحزم") != "rtl" || direction("the word حزمة") != "auto" {
+	if direction("APT أداة لإدارة الحزم") != "rtl" || direction("حزمة is a package") != "ltr" || direction("حزمة") != "auto" {
 		t.Error("the first letter decided")
 	}
 }

@@ -51,19 +51,22 @@ func visible(text string) string {
 	return out.String()
 }
 
-// direction overrules a browser, which goes by the first letter, for a text that mostly runs right to left.
+// direction overrules a browser, which goes by the first letter, for a text in both directions: most letters decide.
 func direction(text string) string {
-	balance := 0
+	var leftward, rightward int
 	for _, r := range text {
 		switch properties, _ := bidi.LookupRune(r); properties.Class() {
 		case bidi.R, bidi.AL:
-			balance++
+			leftward++
 		case bidi.L:
-			balance--
+			rightward++
 		}
 	}
-	if balance > 0 {
+	switch {
+	case leftward == 0 || rightward == 0:
+		return "auto"
+	case leftward > rightward:
 		return "rtl"
 	}
-	return "auto"
+	return "ltr"
 }

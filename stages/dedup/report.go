@@ -18,7 +18,7 @@ import (
 )
 
 // The characters that are shown of a name and of a cluster's text.
-const nameLength, excerptLength = 120, 200
+const nameLength, excerptLength = 120, 160
 
 // planReport adds the stage's part of the job's report.
 func (o *Options) planReport(p *stages.Planner, found outcome) {
