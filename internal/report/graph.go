@@ -17,6 +17,7 @@ const (
 // graph is the stages laid out in layers, each after its inputs.
 type graph struct {
 	Width, Height int
+	Down          bool
 	Boxes         []box
 	Arrows        []arrow
 }
@@ -53,7 +54,7 @@ func drawGraph(stages []Stage) *graph {
 		x, y = 1+c.layer*(boxWidth+92), 1+c.lane*(boxHeight+24)
 		return x, y, [2]int{x, y + boxHeight/2}, [2]int{x + boxWidth, y + boxHeight/2}
 	}
-	g := &graph{}
+	g := &graph{Down: down}
 	total := 1e-9
 	for _, stage := range stages {
 		total += stage.Elapsed.Seconds()
