@@ -57,7 +57,8 @@ def split_then_bytes(pattern: str) -> Any:
 
 def learn(texts: list[list[str]], alphabet: list[str], prefix: str = "") -> dict[str, Any]:
     """Merges random neighbours. The library's trainer breaks ties differently on each run."""
-    rng, vocab, merges = random.Random(4), dict.fromkeys(alphabet), {}
+    rng, vocab = random.Random(4), dict.fromkeys(alphabet)
+    merges: dict[Any, None] = {}
     texts = [list(text) for text in texts if len(text) > 1]
     for text in rng.choices(texts, k=350):
         i = rng.randrange(len(text))

@@ -67,7 +67,7 @@ var loadCharacters = sync.OnceValue(func() *unitext.Table[character] {
 	}
 	var scratch unitext.Scratch
 	for r := rune(0); r <= lastChanged; r++ {
-		if _, stable := unitext.NFKC.Check(r); !utf8.ValidRune(r) || stable && table.Get(r).role == alone {
+		if _, stable := unitext.NFKC.Check(r); !utf8.ValidRune(r) || stable && !unitext.HasLower(r) {
 			continue
 		}
 		composed, single := only(scratch.Apply(tidy[:1], string(r)))

@@ -24,6 +24,9 @@ var loadCasing = sync.OnceValue(func() *casing {
 	return c
 })
 
+// HasLower reports whether lowercasing changes r.
+func HasLower(r rune) bool { return loadCasing().lower.index.Get(r) != 0 }
+
 // AppendLower is str.lower as a Step.
 func AppendLower(dst []byte, text string) []byte {
 	c := loadCasing()
