@@ -1,0 +1,88 @@
+package similarity
+
+import "math/bits"
+
+func (w *Worker) jaroWinkler(choice *Text, floor float64) float64 {
+	a, b, prefix := w.query.Runes, choice.Runes, 0
+	for prefix < min(4, len(a), len(b)) && a[prefix] == b[prefix] {
+		prefix++
+	}
+	boost := float64(float64(prefix) * 0.1)
+	score := w.jaro(choice, (floor-boost)/(1-boost))
+	if score > 0.7 {
+		score = min(1, score+float64(boost*(1-score)))
+	}
+	return score
+}
+
+func jaroOf(matches, swaps, a, b int) float64 {
+	if matches == 0 {
+		return 0
+	}
+	m := float64(matches)
+	return (m/float64(a) + m/float64(b) + (m-float64(swaps))/m) / 3
+}
+
+func (w *Worker) jaro(choice *Text, floor float64) float64 {
+	query, text := w.query.Runes, choice.Runes
+	a, b := len(query), len(text)
+	if best := jaroOf(min(a, b), 0, a, b); best == 0 || best < floor {
+		return 0
+	}
+	reach := max(0, max(a, b)/2-1)
+	text = text[:min(b, a+reach)]
+	blocks := w.plain.masks()
+	taken, matched := zeroed(&w.flags, len(blocks)), zeroed(&w.onlyChoice, len(text))
+	var matches int
+	if len(blocks) == 1 {
+		taken[0], matches = jaroWord(&blocks[0], text, reach, matched)
+	} else {
+		matches = jaroBlocks(blocks, text, reach, taken, matched)
+	}
+	if jaroOf(matches, 0, a, b) < floor {
+		return 0
+	}
+	misplaced, next := 0, 0
+	for i, places := range taken {
+		for ; places != 0; places, next = places&(places-1), next+1 {
+			if query[64*i+bits.TrailingZeros64(places)] != matched[next] {
+				misplaced++
+			}
+		}
+	}
+	return jaroOf(matches, misplaced/2, a, b)
+}
+
+// jaroWord gives each character of text the first free equal one within reach,
+// and lists in matched those that found one.
+func jaroWord(b *block, text []rune, reach int, matched []rune) (taken uint64, matches int) {
+	window := uint64(1)<<(reach+1) - 1
+	for j, r := range text {
+		free := b.mask(r) & window &^ taken
+		taken |= free & -free
+		matched[matches] = r
+		matches += int((free | -free) >> 63)
+		window = window<<1 | uint64(j-reach)>>63
+	}
+	return taken, matches
+}
+
+// jaroBlocks is jaroWord for a pattern of several blocks.
+func jaroBlocks(blocks []block, text []rune, reach int, taken []uint64, matched []rune) (matches int) {
+	for j, r := range text {
+		first, last := max(0, j-reach), min(j+reach, 64*len(blocks)-1)
+		window := ^uint64(0) << (first & 63)
+		for i := first >> 6; i <= last>>6; i, window = i+1, ^uint64(0) {
+			if i == last>>6 {
+				window &= ^uint64(0) >> (63 - last&63)
+			}
+			if free := blocks[i].mask(r) & window &^ taken[i]; free != 0 {
+				taken[i] |= free & -free
+				matched[matches] = r
+				matches++
+				break
+			}
+		}
+	}
+	return matches
+}

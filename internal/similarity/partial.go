@@ -1,0 +1,102 @@
+package similarity
+
+import "slices"
+
+// partial is partial_ratio for one form of the query and the same form of the choice.
+func (w *Worker) partial(query *pattern, text []rune, u unshared, floor float64) float64 {
+	a, b := len(query.runes), len(text)
+	if a == 0 || b == 0 {
+		return ratioOf(0, a+b)
+	}
+	var best float64
+	if a <= b && bestWindow(a-(u.first+2)/3, a) >= floor {
+		best = w.slide(query, text, floor)
+	}
+	if floor = max(floor, best); b <= a && best < 100 && bestWindow(b-(u.second+2)/3, b) >= floor {
+		best = max(best, w.slide(w.other.set(text), query.runes, floor))
+	}
+	return best
+}
+
+// bestWindow is the most that a window scores if it has common characters of a needle's size.
+func bestWindow(common, size int) float64 { return ratioOf(common, size+common) }
+
+// slide is the best ratio of needle to a window of text, which is no shorter.
+// Windows have the needle's length, or less at either end.
+func (w *Worker) slide(needle *pattern, text []rune, floor float64) float64 {
+	runes, size := needle.runes, len(needle.runes)
+	last := len(text) - size
+	// One pass over the text rules out most pairs.
+	if last > 0 && floor > 0 && bestWindow(w.subsequence(needle, text), size) < floor {
+		return 0
+	}
+	best, common := w.bestPrefix(needle, text[:size])
+	most, need := common, clamp((floor/100-slack)*float64(size), size)+1
+	// A step adds at most one common character, so a poor window rules out the next few.
+	for at, work := 0, 0; at < last; work += len(needle.blocks) {
+		if work > 2*len(text) {
+			most = w.comb(runes, text)
+			common = most
+			break
+		}
+		at = min(last, at+max(need, most+1)-common)
+		common = w.subsequence(needle, text[at:at+size])
+		most = max(most, common)
+	}
+	best = max(best, ratioOf(most, 2*size))
+	if bound := bestWindow(common, size); bound > best && bound >= floor {
+		w.reversed = append(append(w.reversed[:0], runes...), text[last:]...)
+		slices.Reverse(w.reversed)
+		suffix, _ := w.bestPrefix(w.other.set(w.reversed[size:]), w.reversed[:size])
+		best = max(best, suffix)
+	}
+	return best
+}
+
+// bestPrefix returns the best ratio of needle to a prefix of text, and what it has in common with all of text.
+func (w *Worker) bestPrefix(needle *pattern, text []rune) (best float64, common int) {
+	bestCommon, bestTotal := 0, 1
+	for j, gain := range w.gains(needle, text) {
+		common += int(gain)
+		if total := len(needle.runes) + j + 1; common*bestTotal > bestCommon*total {
+			bestCommon, bestTotal = common, total
+		}
+	}
+	return ratioOf(bestCommon, bestTotal), common
+}
+
+// comb is the longest common subsequence of needle and any full window of text,
+// by Tiskin's seaweed combing, whose time is the product of the lengths whatever they hold.
+func (w *Worker) comb(needle, text []rune) int {
+	size := len(needle)
+	cells := zeroed(&w.cells, 2*len(text)+1)
+	// starts[j] is the column at which the strand now in column j entered, or negative for the left edge.
+	starts, steps := cells[:len(text)], cells[len(text):]
+	for j := range starts {
+		starts[j] = int32(j)
+	}
+	for i, r := range needle {
+		across := int32(-1 - i)
+		for j, c := range text {
+			down := starts[j]
+			next := min(across, down)
+			if c == r {
+				next = down
+			}
+			across, starts[j] = next, across+down-next
+		}
+	}
+	// Each strand that enters and leaves within a window costs it one character.
+	for end, start := range starts {
+		if first := max(0, end-size+1); int(start) >= first {
+			steps[first]++
+			steps[start+1]--
+		}
+	}
+	inside, fewest := 0, size
+	for _, step := range steps[:len(text)-size+1] {
+		inside += int(step)
+		fewest = min(fewest, inside)
+	}
+	return size - fewest
+}

@@ -1,0 +1,95 @@
+// Package compare is the stage that scores two columns of each row against each other.
+package compare
+
+import (
+	"context"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+
+	"lodepipe/columnar"
+	"lodepipe/stages"
+	"lodepipe/stages/scoring"
+)
+
+// Kind describes the stage.
+var Kind = stages.Kind{
+	Name:    "compare",
+	Summary: "Scores how alike two columns of each row are.",
+	Details: "Both columns hold text, for which the usual scorer is `ratio`, or both hold vectors, for which it is `cosine`. " +
+		"If either value is null, so is the score. [Matching](matching.md) describes the scorers.",
+	Example: "compare: {left: text, right: text, scorer: jaro_winkler}",
+	New:     func() stages.Stage { return &Options{} },
+}
+
+// Options are the stage's options.
+type Options struct {
+	Left            string `yaml:"left" required:"true" doc:"The column of first values."`
+	Right           string `yaml:"right" required:"true" doc:"The column of second values."`
+	Output          string `yaml:"output" doc:"The column for the score. Without it, score."`
+	scoring.Options `yaml:",inline"`
+}
+
+// rowScorer readies a slice of a batch, and returns what scores a row that has both values.
+type rowScorer func(batch arrow.Record, left, right string) (func(row int) (float64, error), error)
+
+// Plan implements stages.Stage.
+func (o *Options) Plan(_ context.Context, p *stages.Planner) {
+	var ready rowScorer
+	accepts := stages.Text
+	field, found := columnar.FindField(p.Input.Schema, o.Left)
+	if o.Scorer == "cosine" || o.Scorer == "dot" || o.Scorer == "" && found && vectors.Fits(field.Type) {
+		ready, accepts = o.vectorScorer(p), vectors
+	} else {
+		ready = o.stringScorer(p)
+	}
+	left, _ := p.Column(p.Input, "left", o.Left, accepts)
+	right, _ := p.Column(p.Input, "right", o.Right, accepts)
+	output := arrow.Field{Name: p.OutputName(o.Output, "score"), Type: arrow.PrimitiveTypes.Float64, Nullable: true}
+	p.Give("", p.Add(stages.Step{
+		Name:    "compare",
+		Inputs:  []stages.Input{{Table: p.Input, Reads: []string{left.Name, right.Name}}},
+		Outputs: []stages.Output{{Schema: columnar.WithFields(p.Input.Schema, output), Passes: true, RowForRow: true}},
+		Open: stages.Map(func(_ stages.Task, _ int, batch stages.Batch) (arrow.Record, error) {
+			scores, err := apply(ready, batch, left.Name, right.Name)
+			if err != nil {
+				return nil, err
+			}
+			return columnar.With(batch.Record, output, scores), nil
+		}),
+	})[0])
+}
+
+func (o *Options) stringScorer(p *stages.Planner) rowScorer {
+	scorer := o.Build(p, "ratio")
+	return func(batch arrow.Record, left, right string) (func(int) (float64, error), error) {
+		a, b, worker := columnar.Strings(batch, left), columnar.Strings(batch, right), scorer.NewWorker()
+		return func(row int) (float64, error) { return worker.Pair(a.Value(row), b.Value(row)), nil }, nil
+	}
+}
+
+func apply(ready rowScorer, batch stages.Batch, left, right string) (arrow.Array, error) {
+	a, b := columnar.Column(batch.Record, left), columnar.Column(batch.Record, right)
+	if a.NullN() == a.Len() || b.NullN() == b.Len() {
+		return columnar.Nulls(arrow.PrimitiveTypes.Float64, a.Len()), nil
+	}
+	score, err := ready(batch.Record, left, right)
+	if err != nil {
+		return nil, err
+	}
+	scores := array.NewFloat64Builder(memory.DefaultAllocator)
+	scores.Reserve(a.Len())
+	for row := range a.Len() {
+		if a.IsNull(row) || b.IsNull(row) {
+			scores.AppendNull()
+			continue
+		}
+		value, err := score(row)
+		if err != nil {
+			return nil, &stages.RowError{At: batch.Start + stages.Position(row), Err: err}
+		}
+		scores.Append(value)
+	}
+	return scores.NewArray(), nil
+}
