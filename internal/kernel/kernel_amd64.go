@@ -55,3 +55,15 @@ func toInt8AVX2(dst []uint32, x []float32, steps []float32)
 
 //go:noescape
 func minHashAVX2(minima *[32]uint32, multipliers *[32]uint32, x []uint64)
+
+//go:noescape
+func subsequenceAVX2(high [][4]uint64, low [][4]uint64, planes [][4]uint64, rows [][2]int)
+
+//go:noescape
+func pairingAVX2(high [][4]uint64, low [][4]uint64, planes [][4]uint64, rows [][2]int)
+
+//go:noescape
+func editsAVX2(high [][4]uint64, low [][4]uint64, planes [][4]uint64, rows [][2]int)
+
+//go:noescape
+func tallyAVX2(counts *[256]uint16, x [][4]uint64, mask [][4]uint64, flip uint64)

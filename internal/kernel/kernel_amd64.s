@@ -3071,6 +3071,457 @@ done:
 	VZEROUPPER
 	RET
 
+// func subsequenceAVX2(high [][4]uint64, low [][4]uint64, planes [][4]uint64, rows [][2]int)
+// Requires: AVX, AVX2
+TEXT ·subsequenceAVX2(SB), $0-96
+	MOVQ  rows_len+80(FP), AX
+	CMPQ  AX, $0x01
+	JEQ   rows1
+	MOVQ  rows_base+72(FP), AX
+	MOVQ  planes_base+48(FP), CX
+	MOVQ  (AX), DX
+	SHLQ  $0x05, DX
+	ADDQ  CX, DX
+	MOVQ  8(AX), BX
+	SHLQ  $0x05, BX
+	ADDQ  CX, BX
+	MOVQ  16(AX), SI
+	SHLQ  $0x05, SI
+	ADDQ  CX, SI
+	MOVQ  24(AX), DI
+	SHLQ  $0x05, DI
+	ADDQ  CX, DI
+	MOVQ  32(AX), R8
+	SHLQ  $0x05, R8
+	ADDQ  CX, R8
+	MOVQ  40(AX), R9
+	SHLQ  $0x05, R9
+	ADDQ  CX, R9
+	MOVQ  48(AX), R10
+	SHLQ  $0x05, R10
+	ADDQ  CX, R10
+	MOVQ  56(AX), AX
+	SHLQ  $0x05, AX
+	ADDQ  CX, AX
+	MOVQ  high_len+8(FP), R11
+	XORQ  CX, CX
+	SHLQ  $0x05, R11
+	MOVQ  high_base+0(FP), R12
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+
+column4:
+	VMOVDQU (R12)(CX*1), Y4
+	VMOVDQU (DX)(CX*1), Y5
+	VPAND   (BX)(CX*1), Y5, Y5
+	VPANDN  Y4, Y5, Y6
+	VPOR    Y0, Y6, Y6
+	VPOR    Y0, Y5, Y5
+	VPAND   Y4, Y5, Y0
+	VMOVDQU (SI)(CX*1), Y4
+	VPAND   (DI)(CX*1), Y4, Y4
+	VPANDN  Y6, Y4, Y5
+	VPOR    Y1, Y5, Y5
+	VPOR    Y1, Y4, Y4
+	VPAND   Y6, Y4, Y1
+	VMOVDQU (R8)(CX*1), Y4
+	VPAND   (R9)(CX*1), Y4, Y4
+	VPANDN  Y5, Y4, Y6
+	VPOR    Y2, Y6, Y6
+	VPOR    Y2, Y4, Y4
+	VPAND   Y5, Y4, Y2
+	VMOVDQU (R10)(CX*1), Y4
+	VPAND   (AX)(CX*1), Y4, Y4
+	VPANDN  Y6, Y4, Y5
+	VPOR    Y3, Y5, Y5
+	VPOR    Y3, Y4, Y4
+	VPAND   Y6, Y4, Y3
+	VMOVDQU Y5, (R12)(CX*1)
+	ADDQ    $0x20, CX
+	CMPQ    CX, R11
+	JLT     column4
+	VZEROUPPER
+	RET
+
+rows1:
+	MOVQ  rows_base+72(FP), AX
+	MOVQ  planes_base+48(FP), CX
+	MOVQ  (AX), DX
+	SHLQ  $0x05, DX
+	ADDQ  CX, DX
+	MOVQ  8(AX), AX
+	SHLQ  $0x05, AX
+	ADDQ  CX, AX
+	MOVQ  high_len+8(FP), BX
+	XORQ  CX, CX
+	SHLQ  $0x05, BX
+	MOVQ  high_base+0(FP), SI
+	VPXOR Y0, Y0, Y0
+
+column1:
+	VMOVDQU (SI)(CX*1), Y1
+	VMOVDQU (DX)(CX*1), Y2
+	VPAND   (AX)(CX*1), Y2, Y2
+	VPANDN  Y1, Y2, Y3
+	VPOR    Y0, Y3, Y3
+	VPOR    Y0, Y2, Y2
+	VPAND   Y1, Y2, Y0
+	VMOVDQU Y3, (SI)(CX*1)
+	ADDQ    $0x20, CX
+	CMPQ    CX, BX
+	JLT     column1
+	VZEROUPPER
+	RET
+
+// func pairingAVX2(high [][4]uint64, low [][4]uint64, planes [][4]uint64, rows [][2]int)
+// Requires: AVX, AVX2
+TEXT ·pairingAVX2(SB), $0-96
+	MOVQ  rows_len+80(FP), AX
+	CMPQ  AX, $0x01
+	JEQ   rows1
+	MOVQ  rows_base+72(FP), AX
+	MOVQ  planes_base+48(FP), CX
+	MOVQ  (AX), DX
+	SHLQ  $0x05, DX
+	ADDQ  CX, DX
+	MOVQ  8(AX), BX
+	SHLQ  $0x05, BX
+	ADDQ  CX, BX
+	MOVQ  16(AX), SI
+	SHLQ  $0x05, SI
+	ADDQ  CX, SI
+	MOVQ  24(AX), DI
+	SHLQ  $0x05, DI
+	ADDQ  CX, DI
+	MOVQ  32(AX), R8
+	SHLQ  $0x05, R8
+	ADDQ  CX, R8
+	MOVQ  40(AX), R9
+	SHLQ  $0x05, R9
+	ADDQ  CX, R9
+	MOVQ  48(AX), R10
+	SHLQ  $0x05, R10
+	ADDQ  CX, R10
+	MOVQ  56(AX), AX
+	SHLQ  $0x05, AX
+	ADDQ  CX, AX
+	MOVQ  high_len+8(FP), R11
+	XORQ  CX, CX
+	SHLQ  $0x05, R11
+	MOVQ  high_base+0(FP), R12
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+
+column4:
+	VMOVDQU (R12)(CX*1), Y4
+	VMOVDQU (DX)(CX*1), Y5
+	VPAND   (BX)(CX*1), Y5, Y5
+	VPANDN  Y5, Y0, Y5
+	VPAND   Y4, Y5, Y5
+	VPXOR   Y5, Y4, Y4
+	VPOR    Y5, Y0, Y0
+	VMOVDQU (SI)(CX*1), Y5
+	VPAND   (DI)(CX*1), Y5, Y5
+	VPANDN  Y5, Y1, Y5
+	VPAND   Y4, Y5, Y5
+	VPXOR   Y5, Y4, Y4
+	VPOR    Y5, Y1, Y1
+	VMOVDQU (R8)(CX*1), Y5
+	VPAND   (R9)(CX*1), Y5, Y5
+	VPANDN  Y5, Y2, Y5
+	VPAND   Y4, Y5, Y5
+	VPXOR   Y5, Y4, Y4
+	VPOR    Y5, Y2, Y2
+	VMOVDQU (R10)(CX*1), Y5
+	VPAND   (AX)(CX*1), Y5, Y5
+	VPANDN  Y5, Y3, Y5
+	VPAND   Y4, Y5, Y5
+	VPXOR   Y5, Y4, Y4
+	VPOR    Y5, Y3, Y3
+	VMOVDQU Y4, (R12)(CX*1)
+	ADDQ    $0x20, CX
+	CMPQ    CX, R11
+	JLT     column4
+	VZEROUPPER
+	RET
+
+rows1:
+	MOVQ  rows_base+72(FP), AX
+	MOVQ  planes_base+48(FP), CX
+	MOVQ  (AX), DX
+	SHLQ  $0x05, DX
+	ADDQ  CX, DX
+	MOVQ  8(AX), AX
+	SHLQ  $0x05, AX
+	ADDQ  CX, AX
+	MOVQ  high_len+8(FP), BX
+	XORQ  CX, CX
+	SHLQ  $0x05, BX
+	MOVQ  high_base+0(FP), SI
+	VPXOR Y0, Y0, Y0
+
+column1:
+	VMOVDQU (SI)(CX*1), Y1
+	VMOVDQU (DX)(CX*1), Y2
+	VPAND   (AX)(CX*1), Y2, Y2
+	VPANDN  Y2, Y0, Y2
+	VPAND   Y1, Y2, Y2
+	VPXOR   Y2, Y1, Y1
+	VPOR    Y2, Y0, Y0
+	VMOVDQU Y1, (SI)(CX*1)
+	ADDQ    $0x20, CX
+	CMPQ    CX, BX
+	JLT     column1
+	VZEROUPPER
+	RET
+
+// func editsAVX2(high [][4]uint64, low [][4]uint64, planes [][4]uint64, rows [][2]int)
+// Requires: AVX, AVX2
+TEXT ·editsAVX2(SB), $0-96
+	MOVQ  rows_len+80(FP), AX
+	CMPQ  AX, $0x01
+	JEQ   rows1
+	MOVQ  rows_base+72(FP), AX
+	MOVQ  planes_base+48(FP), CX
+	MOVQ  (AX), DX
+	SHLQ  $0x05, DX
+	ADDQ  CX, DX
+	MOVQ  8(AX), BX
+	SHLQ  $0x05, BX
+	ADDQ  CX, BX
+	MOVQ  16(AX), SI
+	SHLQ  $0x05, SI
+	ADDQ  CX, SI
+	MOVQ  24(AX), DI
+	SHLQ  $0x05, DI
+	ADDQ  CX, DI
+	MOVQ  32(AX), R8
+	SHLQ  $0x05, R8
+	ADDQ  CX, R8
+	MOVQ  40(AX), R9
+	SHLQ  $0x05, R9
+	ADDQ  CX, R9
+	MOVQ  48(AX), R10
+	SHLQ  $0x05, R10
+	ADDQ  CX, R10
+	MOVQ  56(AX), AX
+	SHLQ  $0x05, AX
+	ADDQ  CX, AX
+	MOVQ  high_len+8(FP), R11
+	XORQ  CX, CX
+	SHLQ  $0x05, R11
+	MOVQ  high_base+0(FP), R12
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	MOVQ  low_base+24(FP), R13
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+
+column4:
+	VMOVDQU (R12)(CX*1), Y8
+	VMOVDQU (R13)(CX*1), Y9
+	VMOVDQU (DX)(CX*1), Y10
+	VPAND   (BX)(CX*1), Y10, Y10
+	VPOR    Y4, Y10, Y10
+	VPOR    Y9, Y10, Y10
+	VPANDN  Y0, Y10, Y11
+	VPOR    Y4, Y11, Y11
+	VPANDN  Y10, Y0, Y12
+	VPAND   Y8, Y10, Y4
+	VPOR    Y8, Y10, Y10
+	VPANDN  Y10, Y9, Y0
+	VMOVDQU (SI)(CX*1), Y8
+	VPAND   (DI)(CX*1), Y8, Y8
+	VPOR    Y5, Y8, Y8
+	VPOR    Y12, Y8, Y8
+	VPANDN  Y1, Y8, Y9
+	VPOR    Y5, Y9, Y9
+	VPANDN  Y8, Y1, Y10
+	VPAND   Y11, Y8, Y5
+	VPOR    Y11, Y8, Y8
+	VPANDN  Y8, Y12, Y1
+	VMOVDQU (R8)(CX*1), Y8
+	VPAND   (R9)(CX*1), Y8, Y8
+	VPOR    Y6, Y8, Y8
+	VPOR    Y10, Y8, Y8
+	VPANDN  Y2, Y8, Y11
+	VPOR    Y6, Y11, Y11
+	VPANDN  Y8, Y2, Y12
+	VPAND   Y9, Y8, Y6
+	VPOR    Y9, Y8, Y8
+	VPANDN  Y8, Y10, Y2
+	VMOVDQU (R10)(CX*1), Y8
+	VPAND   (AX)(CX*1), Y8, Y8
+	VPOR    Y7, Y8, Y8
+	VPOR    Y12, Y8, Y8
+	VPANDN  Y3, Y8, Y9
+	VPOR    Y7, Y9, Y9
+	VPANDN  Y8, Y3, Y10
+	VPAND   Y11, Y8, Y7
+	VPOR    Y11, Y8, Y8
+	VPANDN  Y8, Y12, Y3
+	VMOVDQU Y9, (R12)(CX*1)
+	VMOVDQU Y10, (R13)(CX*1)
+	ADDQ    $0x20, CX
+	CMPQ    CX, R11
+	JLT     column4
+	VZEROUPPER
+	RET
+
+rows1:
+	MOVQ  rows_base+72(FP), AX
+	MOVQ  planes_base+48(FP), CX
+	MOVQ  (AX), DX
+	SHLQ  $0x05, DX
+	ADDQ  CX, DX
+	MOVQ  8(AX), AX
+	SHLQ  $0x05, AX
+	ADDQ  CX, AX
+	MOVQ  high_len+8(FP), BX
+	XORQ  CX, CX
+	SHLQ  $0x05, BX
+	MOVQ  high_base+0(FP), SI
+	VPXOR Y0, Y0, Y0
+	MOVQ  low_base+24(FP), DI
+	VPXOR Y1, Y1, Y1
+
+column1:
+	VMOVDQU (SI)(CX*1), Y2
+	VMOVDQU (DI)(CX*1), Y3
+	VMOVDQU (DX)(CX*1), Y4
+	VPAND   (AX)(CX*1), Y4, Y4
+	VPOR    Y1, Y4, Y4
+	VPOR    Y3, Y4, Y4
+	VPANDN  Y0, Y4, Y5
+	VPOR    Y1, Y5, Y5
+	VPANDN  Y4, Y0, Y6
+	VPAND   Y2, Y4, Y1
+	VPOR    Y2, Y4, Y4
+	VPANDN  Y4, Y3, Y0
+	VMOVDQU Y5, (SI)(CX*1)
+	VMOVDQU Y6, (DI)(CX*1)
+	ADDQ    $0x20, CX
+	CMPQ    CX, BX
+	JLT     column1
+	VZEROUPPER
+	RET
+
+// func tallyAVX2(counts *[256]uint16, x [][4]uint64, mask [][4]uint64, flip uint64)
+// Requires: AVX, AVX2
+TEXT ·tallyAVX2(SB), $0-64
+	MOVQ         x_base+8(FP), AX
+	MOVQ         mask_base+32(FP), CX
+	MOVQ         x_len+16(FP), DX
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	VMOVUPS      constants<>+736(SB), Y8
+	VPBROADCASTQ flip+56(FP), Y9
+
+column:
+	VPXOR        (AX), Y9, Y10
+	VPAND        (CX), Y10, Y10
+	VPSRLQ       $0x00, Y10, Y11
+	VPAND        Y8, Y11, Y11
+	VPADDB       Y11, Y0, Y0
+	VPSRLQ       $0x01, Y10, Y11
+	VPAND        Y8, Y11, Y11
+	VPADDB       Y11, Y1, Y1
+	VPSRLQ       $0x02, Y10, Y11
+	VPAND        Y8, Y11, Y11
+	VPADDB       Y11, Y2, Y2
+	VPSRLQ       $0x03, Y10, Y11
+	VPAND        Y8, Y11, Y11
+	VPADDB       Y11, Y3, Y3
+	VPSRLQ       $0x04, Y10, Y11
+	VPAND        Y8, Y11, Y11
+	VPADDB       Y11, Y4, Y4
+	VPSRLQ       $0x05, Y10, Y11
+	VPAND        Y8, Y11, Y11
+	VPADDB       Y11, Y5, Y5
+	VPSRLQ       $0x06, Y10, Y11
+	VPAND        Y8, Y11, Y11
+	VPADDB       Y11, Y6, Y6
+	VPSRLQ       $0x07, Y10, Y11
+	VPAND        Y8, Y11, Y11
+	VPADDB       Y11, Y7, Y7
+	ADDQ         $0x20, AX
+	ADDQ         $0x20, CX
+	DECQ         DX
+	JNZ          column
+	MOVQ         counts+0(FP), AX
+	VEXTRACTI128 $0x01, Y0, X8
+	VPMOVZXBW    X0, Y0
+	VPADDW       (AX), Y0, Y0
+	VMOVDQU      Y0, (AX)
+	VPMOVZXBW    X8, Y0
+	VPADDW       32(AX), Y0, Y0
+	VMOVDQU      Y0, 32(AX)
+	VEXTRACTI128 $0x01, Y1, X0
+	VPMOVZXBW    X1, Y1
+	VPADDW       64(AX), Y1, Y1
+	VMOVDQU      Y1, 64(AX)
+	VPMOVZXBW    X0, Y0
+	VPADDW       96(AX), Y0, Y0
+	VMOVDQU      Y0, 96(AX)
+	VEXTRACTI128 $0x01, Y2, X0
+	VPMOVZXBW    X2, Y1
+	VPADDW       128(AX), Y1, Y1
+	VMOVDQU      Y1, 128(AX)
+	VPMOVZXBW    X0, Y0
+	VPADDW       160(AX), Y0, Y0
+	VMOVDQU      Y0, 160(AX)
+	VEXTRACTI128 $0x01, Y3, X0
+	VPMOVZXBW    X3, Y1
+	VPADDW       192(AX), Y1, Y1
+	VMOVDQU      Y1, 192(AX)
+	VPMOVZXBW    X0, Y0
+	VPADDW       224(AX), Y0, Y0
+	VMOVDQU      Y0, 224(AX)
+	VEXTRACTI128 $0x01, Y4, X0
+	VPMOVZXBW    X4, Y1
+	VPADDW       256(AX), Y1, Y1
+	VMOVDQU      Y1, 256(AX)
+	VPMOVZXBW    X0, Y0
+	VPADDW       288(AX), Y0, Y0
+	VMOVDQU      Y0, 288(AX)
+	VEXTRACTI128 $0x01, Y5, X0
+	VPMOVZXBW    X5, Y1
+	VPADDW       320(AX), Y1, Y1
+	VMOVDQU      Y1, 320(AX)
+	VPMOVZXBW    X0, Y0
+	VPADDW       352(AX), Y0, Y0
+	VMOVDQU      Y0, 352(AX)
+	VEXTRACTI128 $0x01, Y6, X0
+	VPMOVZXBW    X6, Y1
+	VPADDW       384(AX), Y1, Y1
+	VMOVDQU      Y1, 384(AX)
+	VPMOVZXBW    X0, Y0
+	VPADDW       416(AX), Y0, Y0
+	VMOVDQU      Y0, 416(AX)
+	VEXTRACTI128 $0x01, Y7, X0
+	VPMOVZXBW    X7, Y1
+	VPADDW       448(AX), Y1, Y1
+	VMOVDQU      Y1, 448(AX)
+	VPMOVZXBW    X0, Y0
+	VPADDW       480(AX), Y0, Y0
+	VMOVDQU      Y0, 480(AX)
+	VZEROUPPER
+	RET
+
 DATA constants<>+0(SB)/8, $0x0000000000000000
 DATA constants<>+8(SB)/8, $0x0000000000000000
 DATA constants<>+16(SB)/8, $0x0000000000000000
@@ -3163,4 +3614,8 @@ DATA constants<>+704(SB)/8, $0xffffffffffffffff
 DATA constants<>+712(SB)/8, $0xffffffffffffffff
 DATA constants<>+720(SB)/8, $0xffffffffffffffff
 DATA constants<>+728(SB)/8, $0xffffffffffffffff
-GLOBL constants<>(SB), RODATA|NOPTR, $736
+DATA constants<>+736(SB)/8, $0x0101010101010101
+DATA constants<>+744(SB)/8, $0x0101010101010101
+DATA constants<>+752(SB)/8, $0x0101010101010101
+DATA constants<>+760(SB)/8, $0x0101010101010101
+GLOBL constants<>(SB), RODATA|NOPTR, $768

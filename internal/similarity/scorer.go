@@ -148,10 +148,10 @@ func (w *Worker) Score(choice *Text, cutoff float64) (score float64, ok bool) {
 		edits := s.edits(w, choice, clamp((1-cutoff+slack)*float64(most), most))
 		score = normalized(edits, most)
 	case s.Distance:
-		score = s.Scale() - s.similarity(w, choice, s.Scale()-cutoff-slack)
+		score = s.Scale() - s.similarity(w, choice, max(0, s.Scale()-cutoff)-slack)
 		return score, score <= cutoff
 	default:
-		score = s.similarity(w, choice, cutoff-slack)
+		score = s.similarity(w, choice, max(0, cutoff)-slack)
 	}
 	return score, score >= cutoff
 }
