@@ -3,6 +3,7 @@ package jobs
 import (
 	"lodepipe/stages"
 	"lodepipe/stages/chunk"
+	"lodepipe/stages/compare"
 	"lodepipe/stages/dedup"
 	"lodepipe/stages/embed"
 	"lodepipe/stages/filter"
@@ -13,7 +14,9 @@ import (
 	"lodepipe/stages/project"
 	"lodepipe/stages/rank"
 	"lodepipe/stages/read"
+	"lodepipe/stages/search"
 	"lodepipe/stages/tokenize"
+	"lodepipe/stages/vectorize"
 	"lodepipe/stages/write"
 )
 
@@ -28,7 +31,10 @@ func Kinds() []stages.Kind {
 		normalize.Kind,
 		tokenize.Kind,
 		chunk.Kind,
+		vectorize.Kind,
 		dedup.Kind,
+		compare.Kind,
+		search.Kind,
 		embed.Kind,
 		predict.Kind,
 		filter.Kind,

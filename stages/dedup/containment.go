@@ -3,8 +3,6 @@ package dedup
 import (
 	"context"
 	"iter"
-	"sync"
-	"weak"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -13,6 +11,7 @@ import (
 	"lodepipe/internal/shingle"
 	"lodepipe/stages"
 	"lodepipe/stages/keyed"
+	"lodepipe/stages/pairing"
 )
 
 // placedSchema has a row's position and its text.
@@ -32,7 +31,7 @@ func planContainment(p *stages.Planner, c comparison, shingles shingle.Options) 
 			return c.against.placed(batch), nil
 		}),
 	})[0]
-	whole := new(wholeBlock)
+	whole := new(pairing.Shared[itemBlock])
 	return p.Add(stages.Step{
 		Name:    "containment",
 		Inputs:  []stages.Input{{Table: c.rows.table, Reads: c.rows.columns}, {Table: items, Reads: columnar.Names(placedSchema), Route: stages.Whole{}}},
@@ -55,12 +54,6 @@ type itemBlock struct {
 	last      bool
 }
 
-// wholeBlock lets tasks share a block that has every item. It does not keep the block from being freed.
-type wholeBlock struct {
-	sync.Mutex
-	block weak.Pointer[itemBlock]
-}
-
 type itemSeat struct {
 	shingler *shingle.Shingler
 	set      []uint64
@@ -71,7 +64,7 @@ type itemSeat struct {
 type itemSearch struct {
 	comparison
 	task  stages.Task
-	whole *wholeBlock
+	whole *pairing.Shared[itemBlock]
 	stash stages.Stash
 	seats []itemSeat
 	block *itemBlock
@@ -111,22 +104,13 @@ func (s *itemSearch) loadBlock(ctx context.Context) error {
 	return nil
 }
 
-func (s *itemSearch) loadFirstBlock(ctx context.Context) error {
-	s.whole.Lock()
-	defer s.whole.Unlock()
-	if s.block = s.whole.block.Value(); s.block != nil {
-		return nil
-	}
-	err := s.loadBlock(ctx)
-	if err == nil && s.block.last {
-		s.whole.block = weak.Make(s.block)
-	}
-	return err
-}
-
 func (s *itemSearch) Push(ctx context.Context, batch stages.Batch) error {
 	if s.block == nil {
-		if err := s.loadFirstBlock(ctx); err != nil {
+		block, err := s.whole.Load(func() (*itemBlock, bool, error) {
+			err := s.loadBlock(ctx)
+			return s.block, s.block.last, err
+		})
+		if s.block = block; err != nil {
 			return err
 		}
 	}

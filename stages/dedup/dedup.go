@@ -12,6 +12,7 @@ import (
 	"lodepipe/internal/shingle"
 	"lodepipe/stages"
 	"lodepipe/stages/ordering"
+	"lodepipe/stages/pairing"
 )
 
 // Kind is the dedup stage.
@@ -55,7 +56,6 @@ const exactMethod, containmentScorer = "exact", "containment"
 
 // The columns that the stage adds.
 const (
-	rowID       = "row_id"
 	clusterID   = "cluster_id"
 	duplicateOf = "duplicate_of"
 	similarity  = "similarity"
@@ -67,14 +67,14 @@ type outcome struct {
 	// matches is a table of matchSchema.
 	matches *stages.Table
 	// id identifies the stage's rows, and matchedID those that they match: the same, or the other input's.
-	id, matchedID identity
+	id, matchedID pairing.Identity
 }
 
 // Plan implements stages.Stage.
 func (o *Options) Plan(_ context.Context, p *stages.Planner) {
 	o.check(p)
 	found := outcome{comparison: o.comparison(p)}
-	found.id, found.matchedID = o.identities(p)
+	found.id, found.matchedID = pairing.Identities(p, o.ID, o.Against, o.AgainstID, duplicateOf)
 	rows, passed := p.Input, p.Input.Schema
 	var signed *stages.Table
 	// After a problem only the outputs' columns matter, for checking later stages.

@@ -8,6 +8,7 @@ import (
 	"lodepipe/columnar"
 	"lodepipe/stages"
 	"lodepipe/stages/keyed"
+	"lodepipe/stages/pairing"
 	"lodepipe/stages/repeats"
 )
 
@@ -18,7 +19,10 @@ func planExact(p *stages.Planner, c comparison) *stages.Table {
 		found = repeats.Find(p, exactMethod, key, c.rows.order)
 	} else {
 		other := c.against.key()
-		unifyKeys(p, key.Parts, other.Parts)
+		for i, part := range key.Parts {
+			common := pairing.CommonType(p, "against", part, other.Parts[i])
+			key.Parts[i].Type, other.Parts[i].Type = common, common
+		}
 		found = repeats.FindIn(p, exactMethod, key, other)
 	}
 	return p.Add(stages.Step{
@@ -34,17 +38,4 @@ func planExact(p *stages.Planner, c comparison) *stages.Table {
 
 func (c corpus) key() repeats.Key {
 	return repeats.Key{Table: c.table, Parts: columnar.SelectFields(c.table.Schema, c.columns).Fields()}
-}
-
-// unifyKeys gives each pair of parts a type that holds the values of both.
-func unifyKeys(p *stages.Planner, parts, others []arrow.Field) {
-	for i, part := range parts {
-		common, ok := columnar.Unify(part, others[i])
-		if !ok {
-			p.Problemf("against", "column %q holds %s and the other input's column %q holds %s, which cannot be compared; give both one type, as with the read stage's `types`",
-				part.Name, columnar.TypeName(part.Type), others[i].Name, columnar.TypeName(others[i].Type))
-			continue
-		}
-		parts[i].Type, others[i].Type = common.Type, common.Type
-	}
 }

@@ -129,13 +129,13 @@ func (a account) histogram() report.Section {
 }
 
 func (a account) clusters() report.Section {
-	table, kept := &report.Table{Columns: []string{"Size", "Kept " + a.name(a.matchedID.field.Name), "Text"}}, int64(1)
+	table, kept := &report.Table{Columns: []string{"Size", "Kept " + a.name(a.matchedID.Field.Name), "Text"}}, int64(1)
 	s := report.Section{
 		Title: "Largest clusters", Table: table,
 		Note: fmt.Sprintf("A cluster is a kept row and the rows that match it. The stage found %s.", humanize.Comma(a.survey.clusters)),
 	}
 	if a.against != nil {
-		table.Columns, kept = []string{"Matches", a.name(a.matchedID.field.Name), "Text"}, 0
+		table.Columns, kept = []string{"Matches", a.name(a.matchedID.Field.Name), "Text"}, 0
 		s.Title, s.Note = "Most matched rows", fmt.Sprintf("Rows matched %s of the rows of %s.", humanize.Comma(a.survey.clusters), a.name(a.other))
 	}
 	for _, c := range a.survey.largest {

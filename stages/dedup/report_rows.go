@@ -14,6 +14,7 @@ import (
 	"lodepipe/columnar/celltext"
 	"lodepipe/stages"
 	"lodepipe/stages/keyed"
+	"lodepipe/stages/pairing"
 )
 
 // sampleBytes of a value are looked at.
@@ -31,15 +32,15 @@ func wordsAndTexts(fields []arrow.Field, texts ...string) *arrow.Schema {
 	return arrow.NewSchema(fields, nil)
 }
 
-// planSamples gives the id and text of each row of id.table that pick chooses from the survey.
-func planSamples(p *stages.Planner, name string, id identity, columns []string, surveyed *stages.Table, pick func(*survey) []int64) *stages.Table {
+// planSamples gives the id and text of each row of id.Table that pick chooses from the survey.
+func planSamples(p *stages.Planner, name string, id pairing.Identity, columns []string, surveyed *stages.Table, pick func(*survey) []int64) *stages.Table {
 	reads := slices.Clone(columns)
-	if !id.numbered() {
-		reads = append(reads, id.field.Name)
+	if !id.Numbered() {
+		reads = append(reads, id.Field.Name)
 	}
 	return p.Add(stages.Step{
 		Name:    name,
-		Inputs:  []stages.Input{{Table: id.table, Reads: reads}, {Table: surveyed, Reads: columnar.Names(surveySchema), Route: stages.Whole{}}},
+		Inputs:  []stages.Input{{Table: id.Table, Reads: reads}, {Table: surveyed, Reads: columnar.Names(surveySchema), Route: stages.Whole{}}},
 		Outputs: []stages.Output{{Schema: sampleSchema}},
 		Open: func(task stages.Task) (stages.Operator, error) {
 			s := &survey{}
@@ -49,7 +50,7 @@ func planSamples(p *stages.Planner, name string, id identity, columns []string, 
 				}
 				s.merge(batch)
 			}
-			picked, numbers := pick(s), task.Ordinals(id.table)
+			picked, numbers := pick(s), task.Ordinals(id.Table)
 			return stages.PushFunc(func(_ context.Context, batch stages.Batch) error {
 				samples := array.NewRecordBuilder(memory.DefaultAllocator, sampleSchema)
 				for _, at := range picked {
@@ -58,8 +59,8 @@ func planSamples(p *stages.Planner, name string, id identity, columns []string, 
 						continue
 					}
 					label := strconv.FormatInt(numbers.Of(stages.Position(at)), 10)
-					if !id.numbered() {
-						label = spell(batch, int(row), id.field.Name)
+					if !id.Numbered() {
+						label = spell(batch, int(row), id.Field.Name)
 					}
 					samples.Field(0).(*array.Int64Builder).Append(at)
 					samples.Field(1).(*array.StringBuilder).Append(label)

@@ -18,19 +18,19 @@ const markedCount, removedOutput = "marked", "removed"
 
 // planSplit gives the stage's outputs: the passed columns of rows, and what the stage adds.
 func planSplit(p *stages.Planner, rows *stages.Table, passed *arrow.Schema, found outcome, mark bool) {
-	s := splitter{outcome: found, verdict: arrow.NewSchema([]arrow.Field{found.matchedID.as(duplicateOf), similarityField}, nil)}
+	s := splitter{outcome: found, verdict: arrow.NewSchema([]arrow.Field{found.matchedID.As(duplicateOf), similarityField}, nil)}
 	matches := found.matches
-	if !found.matchedID.numbered() {
-		matches = found.matchedID.planLookup(p, matches)
+	if !found.matchedID.Numbered() {
+		matches = planLookup(p, found.matchedID, matches)
 	}
-	if found.id.numbered() {
-		passed = columnar.WithFields(passed, found.id.field)
+	if found.id.Numbered() {
+		passed = columnar.WithFields(passed, found.id.Field)
 	}
 	step := stages.Step{Name: "split", Inputs: []stages.Input{{Table: rows}, keyed.Returned(matches, rows)}}
 	added := s.verdict.Fields()
 	// Against another input, rows form no clusters.
 	if s.clusters = mark && found.against == nil; s.clusters {
-		added, step.Inputs[0].Reads = slices.Insert(added, 0, found.id.as(clusterID)), []string{found.id.field.Name}
+		added, step.Inputs[0].Reads = slices.Insert(added, 0, found.id.As(clusterID)), []string{found.id.Field.Name}
 	}
 	for _, field := range added {
 		if passed.HasField(field.Name) {
@@ -64,18 +64,18 @@ type splitter struct {
 
 func (s splitter) open(task stages.Task) (stages.Operator, error) {
 	s.task, s.aligned = task, stages.NewAligned(task.Side(1), keyed.At)
-	s.numbers, s.matched = task.Ordinals(s.id.table), task.Ordinals(s.matchedID.table)
+	s.numbers, s.matched = task.Ordinals(s.id.Table), task.Ordinals(s.matchedID.Table)
 	return keyed.Operator{PushFunc: s.push, OnClose: s.aligned.Close}, nil
 }
 
 func (s *splitter) push(_ context.Context, batch stages.Batch) error {
 	rows := batch.Record
-	if s.id.numbered() {
+	if s.id.Numbered() {
 		ids, first := make([]int64, rows.NumRows()), s.numbers.Of(batch.Start)
 		for i := range ids {
 			ids[i] = first + int64(i)
 		}
-		rows = columnar.With(rows, s.id.field, columnar.Numbers(ids))
+		rows = columnar.With(rows, s.id.Field, columnar.Numbers(ids))
 	}
 	gone := make([]bool, rows.NumRows())
 	matched, verdicts, err := s.verdicts(batch, gone)
@@ -108,14 +108,14 @@ func (s *splitter) verdicts(batch stages.Batch, gone []bool) (matched []int32, v
 		parts = append(parts, keyed.Record(s.verdict, []arrow.Array{s.matchedIDs(found), columnar.Column(found, similarity)}))
 	}
 	if parts == nil {
-		return nil, keyed.Record(s.verdict, []arrow.Array{columnar.Nulls(s.matchedID.field.Type, 0), columnar.Nulls(similarityField.Type, 0)}), nil
+		return nil, keyed.Record(s.verdict, []arrow.Array{columnar.Nulls(s.matchedID.Field.Type, 0), columnar.Nulls(similarityField.Type, 0)}), nil
 	}
 	verdicts, err = columnar.Concat(parts)
 	return matched, verdicts, err
 }
 
 func (s *splitter) matchedIDs(found arrow.Record) arrow.Array {
-	if !s.matchedID.numbered() {
+	if !s.matchedID.Numbered() {
 		return columnar.Column(found, duplicateOf)
 	}
 	ids := make([]int64, found.NumRows())
@@ -134,9 +134,9 @@ func (s *splitter) mark(rows arrow.Record, matched []int32, verdicts arrow.Recor
 	spread := columnar.Take(verdicts, picks)
 	if s.clusters {
 		// A kept row's cluster is its own id, and those follow the matched ids.
-		schema := arrow.NewSchema([]arrow.Field{s.id.as(clusterID)}, nil)
+		schema := arrow.NewSchema([]arrow.Field{s.id.As(clusterID)}, nil)
 		ids, err := columnar.Concat([]arrow.Record{
-			keyed.Record(schema, verdicts.Columns()[:1]), keyed.Record(schema, []arrow.Array{columnar.Column(rows, s.id.field.Name)}),
+			keyed.Record(schema, verdicts.Columns()[:1]), keyed.Record(schema, []arrow.Array{columnar.Column(rows, s.id.Field.Name)}),
 		})
 		if err != nil {
 			return err

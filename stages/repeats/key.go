@@ -46,7 +46,7 @@ func (k Key) plan(p *stages.Planner, name string, words, carried []string) *stag
 				return nil, fmt.Errorf("%w; give both inputs' keys one type, as with the read stage's `types`", err)
 			}
 			keys := keyed.Record(schema, spell(key, words), []arrow.Array{keyed.Positions(batch)}, columnar.Project(batch, cargo).Columns())
-			return keyed.Marked(keys, hasValue(key), true), nil
+			return keyed.Marked(keys, HasValue(key), true), nil
 		}),
 	})[0]
 }
@@ -58,8 +58,8 @@ func spell(key arrow.Record, words []string) []arrow.Array {
 	return keyed.Hash(key, columnar.Names(key.Schema()))
 }
 
-// hasValue marks the rows in which some column is not null, blank or NaN.
-func hasValue(key arrow.Record) []bool {
+// HasValue marks the rows in which some column is not null, blank or NaN.
+func HasValue(key arrow.Record) []bool {
 	marks := make([]bool, key.NumRows())
 	for _, column := range key.Columns() {
 		empty := func(int) bool { return false }

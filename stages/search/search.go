@@ -1,0 +1,115 @@
+// Package search is the stage that finds, for each row, the best rows of another input.
+// A ranker scores; the rest of the stage cuts the queries into tasks and names the results.
+package search
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"lodepipe/columnar"
+	"lodepipe/internal/record"
+	"lodepipe/stages"
+	"lodepipe/stages/keyed"
+	"lodepipe/stages/pairing"
+	"lodepipe/stages/scoring"
+)
+
+// Kind is the search stage.
+var Kind = stages.Kind{
+	Name:    "search",
+	Summary: "Finds the best matches of each row among the rows of another input.",
+	Details: "Each result is a row with `query_id`, `doc_id`, `rank` (from 1) and `score`, in the order of the queries, the best first and ties by position. " +
+		"A null or blank text never matches, and the count `unmatched` is the queries that have no result. See [matching](matching.md#search).",
+	Example: "search: {against: other, column: text, scorer: wratio, k: 1, score_cutoff: 90}",
+	New:     func() stages.Stage { return &Options{K: 5} },
+}
+
+// Options are the stage's options.
+type Options struct {
+	Against         stages.Ref       `yaml:"against" doc:"The input that is searched." required:"true"`
+	Column          string           `yaml:"column" doc:"The column of queries, text unless given. The scorer is wratio unless given."`
+	AgainstColumn   string           `yaml:"against_column" doc:"The other input's column, if its name differs."`
+	Columns         []pairing.Column `yaml:"columns" doc:"Several columns to compare, in place of column. The score is their weighted mean, from 0 to 1."`
+	scoring.Options `yaml:",inline"`
+
+	K           int        `yaml:"k" doc:"The most results for one query." min:"1" max:"1000000"`
+	ScoreCutoff *float64   `yaml:"score_cutoff" doc:"The least score of a result or, with distance, the greatest." min:"0"`
+	BlockBy     [][]string `yaml:"block_by" doc:"Compare only rows that agree on one of these keys. A key is a column of both inputs, or a list of columns that must all agree."`
+
+	ID           string               `yaml:"id" doc:"A column of unique, non-null values, for query_id. Unless given, row_id, or else the row's position, from 0."`
+	AgainstID    string               `yaml:"against_id" doc:"The same for doc_id. Unless given, the other input's column named like id, or row_id, or else the row's position."`
+	QueryColumns stages.Pairs[string] `yaml:"query_columns" listed:"true" doc:"Columns to bring from each query: a name, or new: old."`
+	DocColumns   stages.Pairs[string] `yaml:"doc_columns" listed:"true" doc:"Columns to bring from each row that is found: a name, or new: old."`
+}
+
+const queryID, docID, unmatchedCount = "query_id", "doc_id", "unmatched"
+
+// A task holds its queries and their results, so these bound both.
+const taskBytes, taskHits = 16 << 20, 1 << 20
+
+// ranker is one way of scoring.
+type ranker struct {
+	// queries and docs name the columns that it reads.
+	queries, docs []string
+	// minuteRows is about how many queries take a minute.
+	minuteRows int64
+	// rank gives the results of each query, best first, and reports its progress. A hit's Row counts the rows of docs.
+	rank func(ctx context.Context, task stages.Task, queries arrow.Record, docs columnar.Batches) ([][]record.Hit, error)
+}
+
+// origin is what the results take from one input.
+type origin struct {
+	id pairing.Identity
+	// brought holds the input's name for each further column.
+	brought []string
+}
+
+// reads lists the columns of the input that results need.
+func (o origin) reads() []string {
+	if o.id.Numbered() {
+		return o.brought
+	}
+	return slices.Compact(slices.Sorted(slices.Values(append([]string{o.id.Field.Name}, o.brought...))))
+}
+
+// Plan implements stages.Stage.
+func (o *Options) Plan(_ context.Context, p *stages.Planner) {
+	s := &searcher{ranker: o.stringRanker(p)}
+	s.query.id, s.doc.id = pairing.Identities(p, o.ID, o.Against, o.AgainstID, docID)
+	fields := []arrow.Field{s.query.id.As(queryID), s.doc.id.As(docID), keyed.Words("rank")[0], {Name: "score", Type: arrow.PrimitiveTypes.Float64}}
+	fields = s.query.bring(p, fields, "query_columns", o.QueryColumns)
+	s.schema = arrow.NewSchema(s.doc.bring(p, fields, "doc_columns", o.DocColumns), nil)
+	p.Counts = []string{unmatchedCount}
+	p.Give("", p.Add(stages.Step{
+		Name: "search",
+		Inputs: []stages.Input{
+			{Table: p.Input, Reads: slices.Concat(s.queries, s.query.reads())},
+			{Table: s.doc.id.Table, Reads: slices.Concat(s.docs, s.doc.reads()), Route: stages.Whole{}},
+		},
+		Outputs: []stages.Output{{Schema: s.schema}},
+		Cost:    stages.Cost{Rows: max(1, min(s.minuteRows, taskHits/int64(o.K))), Bytes: taskBytes},
+		Open:    func(task stages.Task) (stages.Operator, error) { return &operator{searcher: s, task: task}, nil },
+	})[0])
+}
+
+// bring appends the columns that an option asks for.
+func (o *origin) bring(p *stages.Planner, fields []arrow.Field, option string, entries stages.Pairs[string]) []arrow.Field {
+	for _, entry := range entries {
+		field, _ := p.Column(o.id.Table, option, cmp.Or(entry.Value, entry.Key), stages.Any)
+		from := field.Name
+		if entry.Value != "" {
+			field.Name = entry.Key
+		}
+		if slices.ContainsFunc(fields, func(other arrow.Field) bool { return other.Name == field.Name }) {
+			p.Problemf(option, "the results already have a column %q; rename this one, as in `%s: {%s_%s: %s}`",
+				field.Name, option, strings.TrimSuffix(option, "_columns"), from, from)
+			continue
+		}
+		fields, o.brought = append(fields, field), append(o.brought, from)
+	}
+	return fields
+}
