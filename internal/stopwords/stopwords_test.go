@@ -3,6 +3,8 @@ package stopwords
 import (
 	"slices"
 	"testing"
+
+	"lodepipe/internal/frozen"
 )
 
 func TestSizes(t *testing.T) {
@@ -13,5 +15,14 @@ func TestSizes(t *testing.T) {
 		if got := len(slices.Compact(words)); got != size || ok != (size > 0) {
 			t.Errorf("%s: %d words, %v; want %d", name, got, ok, size)
 		}
+	}
+}
+
+func TestEnglishIsScikitLearns(t *testing.T) {
+	var want []string
+	frozen.JSON(t, "words/stop_words.json", &want)
+	got, _ := List("english")
+	if slices.Sort(got); !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }

@@ -6,67 +6,64 @@ import (
 	"context"
 	"errors"
 	"math"
+	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"lodepipe/columnar"
-	"lodepipe/internal/unitext"
 	"lodepipe/stages"
 )
 
 // Kind describes the stage.
 var Kind = stages.Kind{
 	Name:    "normalize",
-	Summary: "Gives text one Unicode form, case, spelling of accents and spacing.",
-	Details: "The options apply in this order: `form`, `lowercase`, `strip_accents`, `collapse_whitespace`. " +
-		"Each gives what Python gives under Unicode 15.0, the version in Python 3.12. " +
+	Summary: "Cleans text and gives it one spelling: markup, Unicode form, case, accents, stop words, stems and spacing.",
+	Details: "The options apply in the order of the table. [Normalizing text](text.md) says what a word is. " +
+		"The Unicode options give what Python gives under Unicode 15.0, the version in Python 3.12. " +
 		"`strip_accents` leaves text in NFKD, as scikit-learn does, so it also takes apart ligatures and Hangul syllables.",
 	Example: "normalize: {column: text, form: nfkc, collapse_whitespace: true}",
-	New:     func() stages.Stage { return &Options{Column: "text", Form: "none"} },
+	New:     func() stages.Stage { return &Options{Column: "text", Form: "none", Stem: "none", Phonetic: "none"} },
 }
 
 // Options are the stage's options.
 type Options struct {
-	Column             string `yaml:"column" doc:"The text column."`
-	Output             string `yaml:"output" doc:"The column for the result. Without it, the text is replaced."`
-	Form               string `yaml:"form" enum:"none,nfc,nfd,nfkc,nfkd" doc:"The Unicode normalization form."`
-	Lowercase          bool   `yaml:"lowercase" doc:"Lowercase, as Python's str.lower does."`
-	StripAccents       bool   `yaml:"strip_accents" doc:"Remove accents, as scikit-learn's strip_accents=\"unicode\" does."`
-	CollapseWhitespace bool   `yaml:"collapse_whitespace" doc:"Make each run of whitespace one space, and trim both ends."`
+	Column             string        `yaml:"column" doc:"The text column."`
+	Output             string        `yaml:"output" doc:"The column for the result. Without it, the text is replaced."`
+	StripHTML          bool          `yaml:"strip_html" doc:"Turn HTML into its text."`
+	StripControl       bool          `yaml:"strip_control" doc:"Remove control characters other than whitespace, and soft hyphens, zero-width spaces, direction marks and byte order marks."`
+	Replace            []Replacement `yaml:"replace" doc:"Regular expressions to replace, one after another, as Python's re.sub does."`
+	Form               string        `yaml:"form" enum:"none,nfc,nfd,nfkc,nfkd" doc:"The Unicode normalization form."`
+	Lowercase          bool          `yaml:"lowercase" doc:"Lowercase, as Python's str.lower does."`
+	StripAccents       bool          `yaml:"strip_accents" doc:"Remove accents, as scikit-learn's strip_accents=\"unicode\" does."`
+	StopWords          []string      `yaml:"stop_words" doc:"Words to remove, in any case: english, french, german, italian, portuguese or spanish, or a list of two or more."`
+	Stem               string        `yaml:"stem" enum:"none,porter,english,french,german,italian,portuguese,spanish" doc:"Replace each word with its lowercase stem, as nltk gives it."`
+	Phonetic           string        `yaml:"phonetic" enum:"none,soundex,metaphone,nysiis" doc:"Replace each word with a code for its sound, as jellyfish gives it."`
+	CollapseWhitespace bool          `yaml:"collapse_whitespace" doc:"Make each run of whitespace one space, and trim both ends."`
 }
 
-var forms = map[string]unitext.Form{"nfc": unitext.NFC, "nfd": unitext.NFD, "nfkc": unitext.NFKC, "nfkd": unitext.NFKD}
-
-func (o *Options) steps() (steps []unitext.Step) {
-	if form, ok := forms[o.Form]; ok {
-		steps = append(steps, form.Append)
-	}
-	if o.Lowercase {
-		steps = append(steps, unitext.AppendLower)
-	}
-	if o.StripAccents {
-		steps = append(steps, unitext.AppendUnaccented)
-	}
-	if o.CollapseWhitespace {
-		steps = append(steps, unitext.AppendCollapsed)
-	}
-	return steps
+// Replacement is one entry of Options.Replace.
+type Replacement struct {
+	Pattern string `yaml:"pattern" required:"true" shorthand:"true" doc:"A regular expression in Python's syntax."`
+	With    string `yaml:"with" doc:"What each match becomes, nothing unless given. In it, \\1 or \\g<name> stands for a group."`
 }
 
 // Plan implements stages.Stage.
 func (o *Options) Plan(_ context.Context, p *stages.Planner) {
 	input, _ := p.Column(p.Input, "column", o.Column, stages.Text)
 	output := arrow.Field{Name: cmp.Or(o.Output, input.Name), Type: arrow.BinaryTypes.String, Nullable: true}
-	steps := o.steps()
-	if len(steps) == 0 {
-		p.Problemf("", "there is nothing to do; set `form`, `lowercase`, `strip_accents` or `collapse_whitespace`")
+	replacers, words := o.replacers(p), o.wordRules(p)
+	if len(o.Replace) == 0 && len(o.newWorker(nil, words).steps) == 0 {
+		p.Problemf("", "there is nothing to do; set an option such as `form`, `lowercase` or `collapse_whitespace`")
 	}
+	workers := &sync.Pool{New: func() any { return o.newWorker(replacers, words) }}
 	p.Give("", p.Add(stages.Step{
 		Name:    "normalize",
 		Inputs:  []stages.Input{{Table: p.Input, Reads: []string{input.Name}}},
 		Outputs: []stages.Output{{Schema: columnar.WithFields(p.Input.Schema, output), Passes: true, RowForRow: true}},
 		Open: stages.Map(func(_ stages.Task, _ int, batch stages.Batch) (arrow.Record, error) {
-			column, err := apply(steps, batch, input.Name)
+			w := workers.Get().(*worker)
+			defer workers.Put(w)
+			column, err := w.apply(batch, input.Name)
 			if err != nil {
 				return nil, err
 			}
@@ -75,18 +72,21 @@ func (o *Options) Plan(_ context.Context, p *stages.Planner) {
 	})[0])
 }
 
-func apply(steps []unitext.Step, batch stages.Batch, column string) (arrow.Array, error) {
+func (w *worker) apply(batch stages.Batch, column string) (arrow.Array, error) {
 	texts := columnar.Strings(batch.Record, column)
 	size := len(texts.ValueBytes())
 	result, offsets := make([]byte, 0, size+size/16+8), make([]int32, texts.Len()+1)
-	earlier, last := steps[:len(steps)-1], steps[len(steps)-1]
-	var scratch unitext.Scratch
+	earlier, last := w.steps[:len(w.steps)-1], w.steps[len(w.steps)-1]
+	w.err = nil
 	for i := range texts.Len() {
 		if texts.IsValid(i) {
-			result = last(result, scratch.Apply(earlier, texts.Value(i)))
+			result = last(result, w.scratch.Apply(earlier, texts.Value(i)))
 		}
 		if len(result) > math.MaxInt32 {
-			return nil, &stages.RowError{At: batch.Start + stages.Position(i), Err: errors.New("the normalized text passes the limit of 2 GiB")}
+			w.err = errors.New("the normalized text passes the limit of 2 GiB")
+		}
+		if w.err != nil {
+			return nil, &stages.RowError{At: batch.Start + stages.Position(i), Err: w.err}
 		}
 		offsets[i+1] = int32(len(result))
 	}
