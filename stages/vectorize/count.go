@@ -1,0 +1,144 @@
+package vectorize
+
+import (
+	"context"
+	"encoding/binary"
+	"sync/atomic"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"lodepipe/columnar"
+	"lodepipe/internal/analyzer"
+	"lodepipe/internal/sparse"
+	"lodepipe/stages"
+)
+
+var (
+	countsSchema = arrow.NewSchema([]arrow.Field{
+		field("term", arrow.BinaryTypes.String), field("df", arrow.PrimitiveTypes.Int64), field("total", arrow.PrimitiveTypes.Int64),
+	}, nil)
+	documentsSchema = arrow.NewSchema([]arrow.Field{field("documents", arrow.PrimitiveTypes.Int64)}, nil)
+)
+
+// operator is a Push with a Flush.
+type operator struct {
+	stages.PushFunc
+	flush func() error
+}
+
+func (o operator) Flush(context.Context) error { return o.flush() }
+
+// counts builds rows of countsSchema.
+type counts struct {
+	text       []byte
+	offsets    []int32
+	df, totals []int64
+}
+
+func newCounts(rows, bytes int) *counts {
+	return &counts{make([]byte, 0, bytes), make([]int32, 1, rows+1), make([]int64, 0, rows), make([]int64, 0, rows)}
+}
+
+func (c *counts) add(term []byte, df, total int64) {
+	c.text = append(c.text, term...)
+	c.offsets, c.df, c.totals = append(c.offsets, int32(len(c.text))), append(c.df, df), append(c.totals, total)
+}
+
+func (c *counts) batch() arrow.Record {
+	columns := []arrow.Array{columnar.NewStrings(c.offsets, c.text, columnar.Validity{}), columnar.Numbers(c.df), columnar.Numbers(c.totals)}
+	return array.NewRecord(countsSchema, columns, int64(len(c.df)))
+}
+
+// drain empties a counter, and emits the terms whose document count passes keep.
+func drain(counter *sparse.Counter, keep func(df int64) bool, emit func(arrow.Record) error) error {
+	for start := 0; start < len(counter.Counts); start += columnar.BatchRows {
+		end := min(start+columnar.BatchRows, len(counter.Counts))
+		rows := newCounts(end-start, int(counter.Offsets[end]-counter.Offsets[start]))
+		for i := start; i < end; i++ {
+			if count := counter.Counts[i]; keep(count.Documents) {
+				rows.add(counter.Text[counter.Offsets[i]:counter.Offsets[i+1]], count.Documents, count.Total)
+			}
+		}
+		if err := emit(rows.batch()); err != nil {
+			return err
+		}
+	}
+	*counter = sparse.Counter{}
+	return nil
+}
+
+func keepAll(int64) bool { return true }
+
+// termsOf makes a text column the terms of into.
+func termsOf(column *array.String, into *analyzer.Terms) analyzer.Terms {
+	into.Text = append(append(into.Text[:0], column.ValueBytes()...), make([]byte, analyzer.Padding)...)
+	into.Spans = into.Spans[:0]
+	offsets := column.ValueOffsets()
+	for i, end := range offsets[1:] {
+		into.Spans = append(into.Spans, analyzer.Span{Start: uint32(offsets[i] - offsets[0]), End: uint32(end - offsets[0])})
+	}
+	return *into
+}
+
+// eachDocument visits the terms of every row. A null has none. The terms of a
+// vector are its indices, as four bytes that sort in their order.
+func (v *vectorizer) eachDocument(s *analyzer.Scratch, batch stages.Batch, visit func(analyzer.Terms)) error {
+	if v.Counts {
+		m, err := v.readVectors(batch)
+		for row := 0; err == nil && row < int(batch.NumRows()); row++ {
+			s.Text, s.Spans = s.Text[:0], s.Spans[:0]
+			for i, index := range m.Indices[m.Offsets[row]:m.Offsets[row+1]] {
+				s.Text, s.Spans = binary.BigEndian.AppendUint32(s.Text, uint32(index)), append(s.Spans, analyzer.Span{Start: uint32(4 * i), End: uint32(4*i + 4)})
+			}
+			s.Text = append(s.Text, make([]byte, analyzer.Padding)...)
+			visit(s.Terms)
+		}
+		return err
+	}
+	texts := columnar.Strings(batch.Record, v.column)
+	for row := range texts.Len() {
+		if texts.IsNull(row) {
+			visit(analyzer.Terms{})
+			continue
+		}
+		terms, err := v.analyzer.Analyze(s, texts.Value(row))
+		if err != nil {
+			return blame(batch, row, err)
+		}
+		visit(terms)
+	}
+	return nil
+}
+
+// openCount counts a shard's terms and documents. A term may be emitted many times, with part of its count.
+func (v *vectorizer) openCount(task stages.Task) (stages.Operator, error) {
+	seats := make([]struct {
+		sparse.Counter
+		scratch analyzer.Scratch
+	}, task.Pool().Size())
+	var documents atomic.Int64
+	count := stages.MapOutputs(task, func(seat int, batch stages.Batch) ([]arrow.Record, error) {
+		documents.Add(batch.NumRows() - int64(columnar.Column(batch.Record, v.column).NullN()))
+		return nil, v.eachDocument(&seats[seat].scratch, batch, seats[seat].AddDocument)
+	})
+	emitOver := func(limit int64) (err error) {
+		for i := 0; err == nil && i < len(seats); i++ {
+			if seats[i].Bytes() > limit {
+				err = drain(&seats[i].Counter, keepAll, func(batch arrow.Record) error { return task.Emit(0, batch) })
+			}
+		}
+		return err
+	}
+	return operator{func(ctx context.Context, batch stages.Batch) error {
+		if err := count.Push(ctx, batch); err != nil {
+			return err
+		}
+		return emitOver(task.Memory() / int64(len(seats)))
+	}, func() error {
+		if err := emitOver(0); err != nil {
+			return err
+		}
+		return task.Emit(1, array.NewRecord(documentsSchema, []arrow.Array{columnar.Numbers([]int64{documents.Load()})}, 1))
+	}}, nil
+}

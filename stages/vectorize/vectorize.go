@@ -1,0 +1,98 @@
+// Package vectorize is the stage that turns text into scikit-learn's count, TF-IDF and hashed vectors.
+package vectorize
+
+import (
+	"context"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"lodepipe/internal/analyzer"
+	"lodepipe/stages"
+)
+
+// Kind describes the stage.
+var Kind = stages.Kind{
+	Name:    "vectorize",
+	Summary: "Turns text into the sparse vectors of scikit-learn's `CountVectorizer`, `TfidfVectorizer` or `HashingVectorizer`.",
+	Details: "Adds `vector`, a struct of `indices` and `values` lists. The output `.vocabulary` has `term`, `index`, `df` and `idf`. " +
+		"Given a column of count vectors, `tfidf` is `TfidfTransformer`. See [Vectorizing](vectorizing.md).",
+	Example: "vectorize: {column: text, method: tfidf, ngram_range: [1, 2], min_df: 2}",
+	New:     func() stages.Stage { return &Options{Column: "text"} },
+}
+
+// Options are the stage's options.
+type Options struct {
+	Column    string `yaml:"column" doc:"The column of text or, for tfidf, of count vectors."`
+	Output    string `yaml:"output" doc:"The column to write. Without it, vector."`
+	Settings  `yaml:",inline"`
+	Dense     bool   `yaml:"dense" doc:"Give each row as a plain list of float64, up to a width of 65,536."`
+	Save      string `yaml:"save" doc:"A .parquet file to write the vectorizer to."`
+	Overwrite bool   `yaml:"overwrite" permit:"true" doc:"Replace the file of save even if lodepipe did not write it."`
+	Load      *Load  `yaml:"load" doc:"A fitted vectorizer to use in place of fitting one. A single value is its file."`
+}
+
+// Load says where a fitted vectorizer is.
+type Load struct {
+	File  string     `yaml:"file" shorthand:"true" doc:"A file that save wrote."`
+	Stage stages.Ref `yaml:"stage" doc:"An earlier vectorize stage of this job."`
+}
+
+// vectorizer is a planned stage.
+type vectorizer struct {
+	Settings
+	column string
+	// analyzer is nil if the column holds counts.
+	analyzer *analyzer.Analyzer
+	// width is 0 if only fitting will tell.
+	width int
+}
+
+var textOrCounts = stages.Accepts{Name: "text or a sparse vector", Fits: func(t arrow.DataType) bool { return stages.Text.Fits(t) || isSparse(t) }}
+
+// Plan implements stages.Stage.
+func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
+	input, _ := p.Column(p.Input, "column", o.Column, textOrCounts)
+	v, vocabulary := &vectorizer{column: input.Name}, (*stages.Table)(nil)
+	if o.Load != nil {
+		vocabulary = v.load(ctx, p, *o.Load)
+	}
+	if vocabulary != nil {
+		v.checkAgreement(p, o.Settings, input)
+	} else {
+		v.Settings = o.resolve(p, input)
+	}
+	v.prepare(p)
+	switch {
+	case vocabulary != nil:
+	case v.Method == hashing:
+		vocabulary = v.emptyVocabulary()
+	default:
+		vocabulary = v.planFit(p)
+	}
+	p.Give("", v.planTransform(p, vocabulary, p.OutputName(o.Output, "vector"), o.Dense))
+	p.Give("vocabulary", vocabulary)
+	if o.Save != "" {
+		o.planSave(p, vocabulary, v.Method == hashing)
+	}
+}
+
+func (v *vectorizer) prepare(p *stages.Planner) {
+	if v.NFeatures != nil {
+		v.width = *v.NFeatures
+	}
+	if v.Counts {
+		return
+	}
+	var err error
+	v.analyzer, err = analyzer.New(analyzer.Options{
+		Unit: v.Analyzer, MinN: v.NgramRange[0], MaxN: v.NgramRange[1], Pattern: v.TokenPattern,
+		Lowercase: on(v.Lowercase), StripAccents: v.StripAccents, StopWords: v.StopWords,
+	})
+	if err != nil {
+		p.Problemf("token_pattern", "%v", err)
+	}
+}
+
+func field(name string, t arrow.DataType) arrow.Field {
+	return arrow.Field{Name: name, Type: t, Nullable: true}
+}
