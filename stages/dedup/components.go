@@ -34,23 +34,23 @@ func (m *memberList) emit(task stages.Task, output, least int) error {
 
 // planComponents joins linked rows, in one task that takes five bytes a row.
 // It gives the members from the stage's input, and those from the other input.
-func (m *minHash) planComponents(p *stages.Planner, links *stages.Table) []*stages.Table {
+func (c comparison) planComponents(p *stages.Planner, links *stages.Table) []*stages.Table {
 	return p.Add(stages.Step{
 		Name:    "components",
 		Inputs:  []stages.Input{{Table: links, Reads: columnar.Names(links.Schema), Route: stages.Whole{}}},
 		Outputs: []stages.Output{{Schema: memberSchema}, {Schema: memberSchema}},
 		Open: func(task stages.Task) (stages.Operator, error) {
-			c := &components{task: task, rows: task.Ordinals(m.rows.table), against: stages.Ordinals{0}, crossOnly: m.against != nil}
-			if c.crossOnly {
-				c.against = task.Ordinals(m.against.table)
+			j := &components{task: task, rows: task.Ordinals(c.rows.table), against: stages.Ordinals{0}, crossOnly: c.against != nil}
+			if j.crossOnly {
+				j.against = task.Ordinals(c.against.table)
 			}
-			c.base = c.against[len(c.against)-1]
-			total := c.base + c.rows[len(c.rows)-1]
+			j.base = j.against[len(j.against)-1]
+			total := j.base + j.rows[len(j.rows)-1]
 			if total > forest.MaxLen {
-				return nil, fmt.Errorf("there are %d rows, but the limit for minhash is %d", total, int64(forest.MaxLen))
+				return nil, fmt.Errorf("there are %d rows, but the limit for this method is %d", total, int64(forest.MaxLen))
 			}
-			c.forest = make(forest.Forest, total)
-			return keyed.Operator{PushFunc: c.push, OnFlush: c.flush}, nil
+			j.forest = make(forest.Forest, total)
+			return keyed.Operator{PushFunc: j.push, OnFlush: j.flush}, nil
 		},
 	})
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // placedSchema has a row's position and its text.
-var placedSchema = arrow.NewSchema(append(keyed.Words(keyed.At), arrow.Field{Name: textColumn, Type: arrow.BinaryTypes.String}), nil)
+var placedSchema = arrow.NewSchema(append(keyed.Words(keyed.At), textSchema.Field(0)), nil)
 
 func (c corpus) placed(batch stages.Batch) arrow.Record {
 	return keyed.Record(placedSchema, []arrow.Array{keyed.Positions(batch), c.texts(batch)})

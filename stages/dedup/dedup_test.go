@@ -12,6 +12,7 @@ import (
 	"lodepipe/stages"
 	"lodepipe/stages/dedup"
 	"lodepipe/stages/ordering"
+	"lodepipe/stages/pairing"
 	"lodepipe/stages/read"
 	"lodepipe/stages/stagetest"
 )
@@ -166,9 +167,9 @@ func TestOptionsThatDoNotApplyAreRefused(t *testing.T) {
 		"scorer: the exact method":                   {Scorer: "jaccard"},
 		"linkage: the exact method":                  {Linkage: "greedy"},
 		"signatures: the exact method":               {Signatures: true},
-		"column: give either":                        {Column: "text", Columns: []dedup.Column{{Column: "id"}}},
-		"columns: name at least one":                 {Columns: []dedup.Column{}},
-		`columns: column "id" is listed twice`:       {Columns: []dedup.Column{{Column: "id"}, {Column: "id"}}},
+		"column: give either":                        {Column: "text", Columns: []pairing.Column{{Column: "id"}}},
+		"columns: name at least one":                 {Columns: []pairing.Column{}},
+		`columns: column "id" is listed twice`:       {Columns: []pairing.Column{{Column: "id"}, {Column: "id"}}},
 		"against_id: this option needs `against`":    {AgainstID: "id"},
 		"against_column: the key has 1 columns here": {Against: "old", AgainstColumn: []string{"id", "text"}},
 		`against_column: there is no column "body"`:  {Against: "old", AgainstColumn: []string{"body"}},

@@ -15,6 +15,7 @@ import (
 	"lodepipe/stages"
 	"lodepipe/stages/dedup"
 	"lodepipe/stages/ordering"
+	"lodepipe/stages/pairing"
 	"lodepipe/stages/stagetest"
 )
 
@@ -138,7 +139,7 @@ func spelled(batch arrow.Record, id string) (rows []string) {
 func TestExactGivesTheRowsOfAMapUnderAnySettings(t *testing.T) {
 	rows, input := randomEntries(t, 1, 1500)
 	others, old := randomEntries(t, 2, 400)
-	pair := []dedup.Column{{Column: "text"}, {Column: "n"}}
+	pair := []pairing.Column{{Column: "text"}, {Column: "n"}}
 	newest := []ordering.Key{{Column: "day", Order: "desc"}, {Column: "stars"}}
 	for name, options := range map[string]dedup.Options{
 		"defaults":          {},

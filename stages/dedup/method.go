@@ -5,8 +5,10 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"lodepipe/columnar"
+	"lodepipe/internal/record"
 	"lodepipe/stages"
 	"lodepipe/stages/keyed"
+	"lodepipe/stages/pairing"
 	"lodepipe/stages/repeats"
 )
 
@@ -17,6 +19,8 @@ type comparison struct {
 	against    *corpus
 	threshold  float64
 	transitive bool
+	// rule scores the fields of the fuzzy method.
+	rule *record.Rule
 }
 
 // corpus is a table whose rows are compared.
@@ -26,6 +30,33 @@ type corpus struct {
 	columns []string
 	// order names the columns of table by which rows are kept. Ties, and an empty order, go by position.
 	order []columnar.SortKey
+	// fields, if set, keeps the columns apart and adds blocking keys. Otherwise they are one text.
+	fields *pairing.Side
+}
+
+var textSchema = arrow.NewSchema([]arrow.Field{{Name: textColumn, Type: arrow.BinaryTypes.String}}, nil)
+
+// reads names the columns that pack needs.
+func (c corpus) reads() []string {
+	if c.fields != nil {
+		return c.fields.Reads
+	}
+	return c.columns
+}
+
+func (c corpus) packedSchema() *arrow.Schema {
+	if c.fields != nil {
+		return c.fields.Schema
+	}
+	return textSchema
+}
+
+// pack gives what a judge reads of each row.
+func (c corpus) pack(batch arrow.Record) (arrow.Record, error) {
+	if c.fields != nil {
+		return c.fields.Pack(batch)
+	}
+	return keyed.Record(textSchema, []arrow.Array{c.texts(batch)}), nil
 }
 
 // matchSchema has a row for each row that goes: its position, that of the row

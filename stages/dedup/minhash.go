@@ -1,9 +1,7 @@
 package dedup
 
 import (
-	"context"
 	"fmt"
-	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -12,12 +10,7 @@ import (
 	"lodepipe/internal/shingle"
 	"lodepipe/stages"
 	"lodepipe/stages/keyed"
-	"lodepipe/stages/repeats"
 )
-
-// The columns of the tables between the steps. A row of the other input has
-// the complement of its position, which is negative, as its keyed.At.
-const bandKey, component, textColumn = "band", "component", "text"
 
 const (
 	// signatureColumn holds a row's band keys, and signatureKey in its metadata says how they were made.
@@ -84,21 +77,7 @@ func (m *minHash) plan(p *stages.Planner, signed bool) *stages.Table {
 	if m.against != nil {
 		bands = union(m.planBands(p, "bands of against", *m.against, -1, m.againstIsSigned(p)), bands)
 	}
-	members := m.planComponents(p, planBuckets(p, bands))
-	texts := planTexts(p, "texts", m.rows, 0, members[0])
-	if m.against != nil {
-		texts = union(planTexts(p, "texts of against", *m.against, -1, members[1]), texts)
-	}
-	if !m.transitive {
-		return m.planComparing(p, "verify", texts, matchSchema, m.openVerifier)
-	}
-	// Which row of a cluster stays is known only once all its links are, so the texts are fetched again.
-	clusters := m.planComparing(p, "link", texts, memberSchema, m.openVerifier)
-	return m.planComparing(p, "score", planTexts(p, "linked texts", m.rows, 0, clusters), matchSchema, m.openScorer)
-}
-
-func union(tables ...*stages.Table) *stages.Table {
-	return &stages.Table{Schema: tables[0].Schema, Union: tables}
+	return planVerdicts(p, m.comparison, bands, m.newJudge)
 }
 
 func (m *minHash) againstIsSigned(p *stages.Planner) bool {
@@ -117,14 +96,14 @@ func (m *minHash) againstIsSigned(p *stages.Planner) bool {
 
 // planBands gives a row for each band of each text. Positions are XORed with side.
 func (m *minHash) planBands(p *stages.Planner, name string, c corpus, side int64, signed bool) *stages.Table {
-	schema, reads := arrow.NewSchema(keyed.Words(bandKey, keyed.At), nil), c.columns
+	reads := c.columns
 	if signed {
 		reads = []string{signatureColumn}
 	}
 	return p.Add(stages.Step{
 		Name:    name,
 		Inputs:  []stages.Input{{Table: c.table, Reads: reads}},
-		Outputs: []stages.Output{{Schema: schema}},
+		Outputs: []stages.Output{{Schema: bandSchema}},
 		Open: stages.Map(func(_ stages.Task, seat int, batch stages.Batch) (arrow.Record, error) {
 			var signatures *array.List
 			if signed {
@@ -143,83 +122,7 @@ func (m *minHash) planBands(p *stages.Planner, name string, c corpus, side int64
 				}
 			}
 			keys := array.NewSlice(signatures.ListValues(), int64(offsets[0]), int64(offsets[signatures.Len()]))
-			return keyed.Record(schema, []arrow.Array{keys, columnar.Numbers(positions)}), nil
+			return keyed.Record(bandSchema, []arrow.Array{keys, columnar.Numbers(positions)}), nil
 		}),
-	})[0]
-}
-
-// planBuckets links each row to the first one that has the same band key.
-func planBuckets(p *stages.Planner, bands *stages.Table) *stages.Table {
-	schema := arrow.NewSchema(keyed.Words(keyed.At, repeats.First), nil)
-	return p.Add(stages.Step{
-		Name: "buckets",
-		Inputs: []stages.Input{{
-			Table: bands, Reads: columnar.Names(bands.Schema), Route: stages.ByKey{Columns: []string{bandKey}}, Order: columnar.Ascending(bandKey),
-		}},
-		Outputs: []stages.Output{{Schema: schema}},
-		Open: func(task stages.Task) (stages.Operator, error) {
-			var bucket, first int64
-			started := false
-			return stages.PushFunc(func(_ context.Context, batch stages.Batch) error {
-				var later, firsts []int64
-				positions := columnar.Values[int64](batch, keyed.At)
-				for row, key := range columnar.Values[int64](batch, bandKey) {
-					if key != bucket || !started {
-						bucket, first, started = key, positions[row], true
-					} else {
-						later, firsts = append(later, positions[row]), append(firsts, first)
-					}
-				}
-				return task.Emit(0, keyed.Record(schema, []arrow.Array{columnar.Numbers(later), columnar.Numbers(firsts)}))
-			}), nil
-		},
-	})[0]
-}
-
-// planTexts fetches the text and order of each member of a component. Positions are XORed with side.
-func planTexts(p *stages.Planner, name string, c corpus, side int64, members *stages.Table) *stages.Table {
-	var ordering []string
-	for _, key := range c.order {
-		ordering = append(ordering, key.Column)
-	}
-	orderSchema := columnar.SelectFields(c.table.Schema, ordering)
-	schema := arrow.NewSchema(slices.Concat(memberSchema.Fields(), []arrow.Field{{Name: textColumn, Type: arrow.BinaryTypes.String}}, orderSchema.Fields()), nil)
-	return p.Add(stages.Step{
-		Name:    name,
-		Inputs:  []stages.Input{{Table: c.table, Reads: slices.Concat(c.columns, ordering)}, keyed.Returned(members, c.table)},
-		Outputs: []stages.Output{{Schema: schema}},
-		Open: func(task stages.Task) (stages.Operator, error) {
-			aligned := stages.NewAligned(task.Side(1), keyed.At)
-			return keyed.Operator{OnClose: aligned.Close, PushFunc: func(_ context.Context, batch stages.Batch) error {
-				for found, err := range aligned.For(batch) {
-					if err != nil {
-						return err
-					}
-					rows := columnar.Take(batch, keyed.Found(found, batch, make([]bool, batch.NumRows())))
-					positions := slices.Clone(columnar.Values[int64](found, keyed.At))
-					for i := range positions {
-						positions[i] ^= side
-					}
-					columns := []arrow.Array{columnar.Numbers(positions), columnar.Column(found, component), c.texts(rows)}
-					if err := task.Emit(0, keyed.Record(schema, columns, columnar.Project(rows, orderSchema).Columns())); err != nil {
-						return err
-					}
-				}
-				return nil
-			}}, nil
-		},
-	})[0]
-}
-
-// planComparing gives an operator each component's texts, in the order of keeping.
-func (m *minHash) planComparing(p *stages.Planner, name string, texts *stages.Table, output *arrow.Schema, open func(stages.Task) (stages.Operator, error)) *stages.Table {
-	return p.Add(stages.Step{
-		Name: name,
-		Inputs: []stages.Input{{
-			Table: texts, Reads: columnar.Names(texts.Schema),
-			Route: stages.ByKey{Columns: []string{component}}, Order: append(columnar.Ascending(component), m.rows.order...),
-		}},
-		Outputs: []stages.Output{{Schema: output}},
-		Open:    open,
 	})[0]
 }

@@ -6,6 +6,7 @@ import (
 
 	"lodepipe/columnar"
 	"lodepipe/stages"
+	"lodepipe/stages/pairing"
 )
 
 const leastThreshold = 0.05
@@ -15,7 +16,7 @@ func (o *Options) check(p *stages.Planner) {
 	given := map[string]bool{
 		"threshold": o.Threshold != nil, "ngram": o.Ngram != nil, "analyzer": o.Analyzer != "", "scorer": o.Scorer != "",
 		"linkage": o.Linkage != "", "signatures": o.Signatures, "keep": len(o.Keep) > 0, "column": o.Column != "",
-		"against_column": o.AgainstColumn != nil, "against_id": o.AgainstID != "",
+		"against_column": o.AgainstColumn != nil, "against_id": o.AgainstID != "", "qval": o.Qval != nil, "block_by": o.BlockBy != nil,
 	}
 	refuse := func(when bool, why string, options ...string) {
 		for _, option := range options {
@@ -27,10 +28,26 @@ func (o *Options) check(p *stages.Planner) {
 	}
 	refuse(o.Method == exactMethod, "the exact method does not take this option; remove it, or set `method: minhash` to find near-duplicates",
 		"threshold", "ngram", "analyzer", "scorer", "linkage", "signatures")
+	refuse(o.Method != fuzzyMethod, "only `method: fuzzy` takes this option", "qval", "block_by")
+	refuse(o.Method == fuzzyMethod, "only `method: minhash` takes this option", "ngram", "analyzer", "signatures")
+	refuse(o.Method != fuzzyMethod && o.Scorer != "jaccard" && o.Scorer != containmentScorer,
+		"minhash takes jaccard or containment; for a string scorer, set `method: fuzzy`", "scorer")
+	for _, column := range o.Columns {
+		if o.Method != fuzzyMethod && (column.Scorer != "" || column.Qval != nil || column.Weight != nil) {
+			p.Problemf("columns", "column %q has a scorer, qval or weight, which only `method: fuzzy` takes", column.Column)
+		}
+		if column.AgainstColumn != "" && o.Against == "" {
+			p.Problemf("columns", "column %q has an `against_column`, which needs `against`, the other input", column.Column)
+		}
+		refuse(column.AgainstColumn != "", "name the other input's columns either here or in `columns`", "against_column")
+	}
+	if o.Method == fuzzyMethod && o.Threshold == nil {
+		p.Problemf("threshold", "the fuzzy method has no default threshold; give one from %g to 1, such as 0.9", leastThreshold)
+	}
 	refuse(o.Columns != nil, "give either `column` or `columns`", "column")
 	refuse(o.Against == "", "this option needs `against`, the other input", "against_column", "against_id")
 	refuse(o.Against != "", "with `against`, rows do not match each other; move this option to a second dedup stage that has no `against`", "linkage", "keep")
-	if o.Scorer == containmentScorer {
+	if o.Scorer == containmentScorer && o.Method != fuzzyMethod {
 		refuse(o.Against == "", "containment needs `against`, the input whose texts are looked for", "scorer")
 		refuse(true, "containment does not use signatures; remove this option", "signatures")
 	}
@@ -49,33 +66,45 @@ func (o *Options) check(p *stages.Planner) {
 
 // comparison finds the columns that the options name, and plans the order of keeping.
 func (o *Options) comparison(p *stages.Planner) comparison {
-	option, names := "column", []string{cmp.Or(o.Column, "text")}
-	if o.Columns != nil {
-		option, names = "columns", nil
-		for _, column := range o.Columns {
-			names = append(names, column.Column)
-		}
+	option, columns := "columns", o.Columns
+	if columns == nil {
+		option, columns = "column", []pairing.Column{{Column: cmp.Or(o.Column, "text")}}
+	}
+	var names, others []string
+	for _, column := range columns {
+		names, others = append(names, column.Column), append(others, cmp.Or(column.AgainstColumn, column.Column))
+	}
+	if o.AgainstColumn != nil {
+		others = o.AgainstColumn
 	}
 	c := comparison{rows: o.corpus(p, p.Input, option, names), threshold: *cmp.Or(o.Threshold, new(0.8)), transitive: o.Linkage == "transitive"}
 	if o.Against == "" {
 		c.rows = o.planKeep(p, c.rows)
-		return c
+	} else {
+		// minhash joins texts, so the two inputs need not have as many.
+		if (o.Method == exactMethod || o.Method == fuzzyMethod) && len(others) != len(names) {
+			p.Problemf("against_column", "the key has %d columns here and %d in the other input; name one for each, in the same order", len(names), len(others))
+		}
+		c.against = new(o.corpus(p, p.Refs[o.Against], "against_column", others))
 	}
-	others := o.AgainstColumn
-	if others == nil {
-		others = names
+	if o.Method == fuzzyMethod {
+		o.addFields(p, &c, columns)
 	}
-	// Texts are joined, so the two inputs need not have as many.
-	if o.Method == exactMethod && len(others) != len(names) {
-		p.Problemf("against_column", "the key has %d columns here and %d in the other input; name one for each, in the same order", len(names), len(others))
-	}
-	c.against = new(o.corpus(p, p.Refs[o.Against], "against_column", others))
 	return c
 }
 
 func (o *Options) corpus(p *stages.Planner, table *stages.Table, option string, names []string) corpus {
 	if len(names) == 0 {
 		p.Problemf(option, "name at least one column")
+	}
+	if o.Method == fuzzyMethod {
+		// A column may be listed again with another scorer.
+		c := corpus{table: table}
+		for _, name := range names {
+			field, _ := p.Column(table, option, name, stages.Text)
+			c.columns = append(c.columns, field.Name)
+		}
+		return c
 	}
 	c := corpus{table: table, columns: p.Columns(table, option, names)}
 	if o.Method != exactMethod {

@@ -2,41 +2,51 @@ package dedup
 
 import (
 	"context"
-	"slices"
+	"sort"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"lodepipe/columnar"
 	"lodepipe/internal/forest"
-	"lodepipe/internal/jaccard"
+	"lodepipe/internal/record"
 	"lodepipe/stages"
 	"lodepipe/stages/keyed"
 )
 
-// sliceRows are shingled or searched on one seat.
-const sliceRows = 64
-
-// rowCost is a row's own bytes in a block, in elements.
-const rowCost = 4
+// judge compares rows, each a T, with the block of rows that it was last given.
+// A hit's Row is the earliest match in that block, or -1.
+type judge[T any] interface {
+	read(ctx context.Context, batch arrow.Record) ([]T, error)
+	// bytes is the memory that a row takes in a block.
+	bytes(row T) int64
+	// hold takes a block of rows that do not match each other.
+	hold(ctx context.Context, block []T) error
+	// greedy takes a block in order. Only the rows that match none can be matched.
+	greedy(ctx context.Context, block []T) ([]record.Hit, error)
+	first(ctx context.Context, rows []T) ([]record.Hit, error)
+	// link takes a block, the elements of clusters from base on, and joins those that match.
+	link(ctx context.Context, block []T, clusters forest.Forest, base int) error
+	// join joins further rows, the elements from start on, with their matches in that block.
+	join(ctx context.Context, rows []T, clusters forest.Forest, base, start int) error
+	score(row, kept T) float64
+}
 
 // verifier compares the rows of one component after another.
 //
 // It holds a component's first rows, as many as fit in memory, and settles
 // them in order. The rows after that block are searched in it, and those that
 // still matter wait in the stash, where they are treated as the component was.
-type verifier struct {
-	*minHash
-	task   stages.Task
-	stash  stages.Stash
-	probe  jaccard.Probe
-	probes []jaccard.Probe // by seat
-	index  jaccard.Index
+type verifier[T any] struct {
+	comparison
+	judge judge[T]
+	task  stages.Task
+	stash stages.Stash
 
 	component int64
-	// The block's sets and positions. Once it is settled, it takes no more.
-	sets      [][]uint64
+	// The block's rows and positions. Once it is settled, it takes no more.
+	block     []T
 	positions []int64
-	elements  int64
+	size      int64
 	settled   bool
 	// waiting counts the stashed rows, and othersWait says that some are from the other input.
 	waiting    int
@@ -50,41 +60,18 @@ type verifier struct {
 	members   memberList
 }
 
-func (m *minHash) openVerifier(task stages.Task) (stages.Operator, error) {
-	return &verifier{minHash: m, task: task, stash: task.Stash(), probes: make([]jaccard.Probe, task.Pool().Size())}, nil
-}
-
-// eachRow runs work on the pool for the rows of a batch.
-func eachRow(ctx context.Context, task stages.Task, rows int, work func(seat, row int)) error {
-	return task.Pool().Each(ctx, (rows+sliceRows-1)/sliceRows, func(seat, i int) error {
-		for row := i * sliceRows; row < min(rows, (i+1)*sliceRows); row++ {
-			work(seat, row)
-		}
-		return nil
-	})
-}
-
-func (m *minHash) setsOf(ctx context.Context, task stages.Task, batch arrow.Record) ([][]uint64, error) {
-	texts := columnar.Strings(batch, textColumn)
-	sets, scratch := make([][]uint64, texts.Len()), make([][]uint64, task.Pool().Size())
-	return sets, eachRow(ctx, task, len(sets), func(seat, row int) {
-		scratch[seat] = m.shinglers[seat].Set(scratch[seat][:0], texts.Value(row))
-		sets[row] = slices.Clone(scratch[seat])
-	})
-}
-
-func (v *verifier) Push(ctx context.Context, batch stages.Batch) error {
-	sets, err := v.setsOf(ctx, v.task, batch)
+func (v *verifier[T]) Push(ctx context.Context, batch stages.Batch) error {
+	rows, err := v.judge.read(ctx, batch)
 	components := columnar.Values[int64](batch, component)
-	for start, end := 0, 0; err == nil && start < len(sets); start = end {
-		for end < len(sets) && components[end] == components[start] {
+	for start, end := 0, 0; err == nil && start < len(rows); start = end {
+		for end < len(rows) && components[end] == components[start] {
 			end++
 		}
 		if components[start] != v.component {
 			v.component, err = components[start], v.finish(ctx)
 		}
 		if err == nil {
-			err = v.take(ctx, batch, sets, start, end)
+			err = v.take(ctx, batch, rows, start, end)
 		}
 	}
 	if err != nil {
@@ -93,7 +80,7 @@ func (v *verifier) Push(ctx context.Context, batch stages.Batch) error {
 	return v.emit()
 }
 
-func (v *verifier) emit() error {
+func (v *verifier[T]) emit() error {
 	if v.transitive {
 		return v.members.emit(v.task, 0, 1)
 	}
@@ -101,11 +88,11 @@ func (v *verifier) emit() error {
 }
 
 // take is given a range of a batch's rows, all of the current component.
-func (v *verifier) take(ctx context.Context, batch arrow.Record, sets [][]uint64, start, end int) error {
+func (v *verifier[T]) take(ctx context.Context, batch arrow.Record, rows []T, start, end int) error {
 	positions := columnar.Values[int64](batch, keyed.At)
 	for ; start < end && !v.settled; start++ {
-		v.sets, v.positions = append(v.sets, sets[start]), append(v.positions, positions[start])
-		if v.elements += int64(len(sets[start])) + rowCost; v.elements*jaccard.BytesPerElement > v.task.Memory() {
+		v.block, v.positions = append(v.block, rows[start]), append(v.positions, positions[start])
+		if v.size += v.judge.bytes(rows[start]); v.size > v.task.Memory() {
 			if err := v.settle(ctx); err != nil {
 				return err
 			}
@@ -114,7 +101,7 @@ func (v *verifier) take(ctx context.Context, batch arrow.Record, sets [][]uint64
 	if start == end {
 		return nil
 	}
-	open, err := v.search(ctx, sets[start:end], positions[start:end])
+	open, err := v.search(ctx, rows[start:end], positions[start:end])
 	if err != nil {
 		return err
 	}
@@ -122,67 +109,74 @@ func (v *verifier) take(ctx context.Context, batch arrow.Record, sets [][]uint64
 	return v.stash.Add(columnar.Take(batch.NewSlice(int64(start), int64(end)), open))
 }
 
-// settle decides the block's rows, and leaves in the index those that later rows may match.
-func (v *verifier) settle(ctx context.Context) error {
+// settle decides the block's rows, and leaves with the judge those that later rows may match.
+func (v *verifier[T]) settle(ctx context.Context) error {
 	v.settled = true
-	v.index.Reset(v.threshold, v.sets)
-	for row, set := range v.sets {
-		if row%1024 == 1023 && ctx.Err() != nil {
-			return ctx.Err()
+	if v.transitive {
+		v.enlist(v.base, v.positions)
+		return v.judge.link(ctx, v.block, v.clusters, v.base)
+	}
+	if v.against == nil {
+		hits, err := v.judge.greedy(ctx, v.block)
+		if err == nil {
+			v.match(v.positions, hits)
 		}
-		at, matchable := v.positions[row], v.against == nil || v.positions[row] < 0
-		if v.transitive {
-			v.link(set, at, v.base+row)
-		} else if at >= 0 {
-			if member, similarity := v.index.First(&v.probe, set); member >= 0 {
-				v.match(at, member, similarity)
-				matchable = false
-			}
-		}
-		if matchable {
-			v.index.Add(&v.probe, row)
+		return err
+	}
+	others := countOthers(v.positions)
+	if err := v.judge.hold(ctx, v.block[:others]); err != nil || others == len(v.block) {
+		return err
+	}
+	_, err := v.search(ctx, v.block[others:], v.positions[others:])
+	return err
+}
+
+// countOthers counts the rows of the other input, which come before the stage's own.
+func countOthers(positions []int64) int {
+	return sort.Search(len(positions), func(i int) bool { return positions[i] >= 0 })
+}
+
+func (v *verifier[T]) match(positions []int64, hits []record.Hit) {
+	for row, hit := range hits {
+		if hit.Row >= 0 {
+			first := v.positions[hit.Row]
+			v.matches.add(positions[row], max(first, ^first), hit.Score)
 		}
 	}
-	return nil
 }
 
-func (v *verifier) match(at int64, member int, similarity float64) {
-	first := v.positions[member]
-	v.matches.add(at, max(first, ^first), similarity)
-}
-
-func (v *verifier) link(set []uint64, at int64, row int) {
-	if row == len(v.clusters) {
+// enlist adds to clusters those that it lacks of the rows from start on.
+func (v *verifier[T]) enlist(start int, positions []int64) {
+	for _, at := range positions[min(len(v.clusters)-start, len(positions)):] {
 		v.clusters, v.clustered = append(v.clusters, 0), append(v.clustered, at)
 	}
-	v.index.Link(&v.probe, set, v.clusters, row, v.base)
 }
 
 // search looks for rows in the settled block, and returns those that a later block must see.
-func (v *verifier) search(ctx context.Context, sets [][]uint64, positions []int64) (open []int32, err error) {
-	members, similarities := slices.Repeat([]int{-1}, len(sets)), make([]float64, len(sets))
-	if !v.transitive {
-		err = eachRow(ctx, v.task, len(sets), func(seat, row int) {
-			if positions[row] >= 0 {
-				members[row], similarities[row] = v.index.First(&v.probes[seat], sets[row])
-			}
-		})
+func (v *verifier[T]) search(ctx context.Context, rows []T, positions []int64) (open []int32, err error) {
+	others := countOthers(positions)
+	var hits []record.Hit
+	if start := v.base + len(v.block) + v.waiting; v.transitive {
+		v.enlist(start, positions)
+		err = v.judge.join(ctx, rows, v.clusters, v.base, start)
+	} else {
+		hits, err = v.judge.first(ctx, rows[others:])
 	}
-	for row, at := range positions {
-		if v.transitive {
-			v.link(sets[row], at, v.base+len(v.sets)+v.waiting+row)
-		}
-		if v.othersWait = v.othersWait || at < 0; members[row] >= 0 {
-			v.match(at, members[row], similarities[row])
-		} else if v.against == nil || v.othersWait {
+	if err != nil {
+		return nil, err
+	}
+	v.match(positions[others:], hits)
+	v.othersWait = v.othersWait || others > 0
+	for row := range positions {
+		if (v.transitive || row < others || hits[row-others].Row < 0) && (v.against == nil || v.othersWait) {
 			open = append(open, int32(row))
 		}
 	}
-	return open, err
+	return open, nil
 }
 
 // finish settles what is left of the component.
-func (v *verifier) finish(ctx context.Context) error {
+func (v *verifier[T]) finish(ctx context.Context) error {
 	for {
 		if !v.settled {
 			if err := v.settle(ctx); err != nil {
@@ -190,19 +184,19 @@ func (v *verifier) finish(ctx context.Context) error {
 			}
 		}
 		waiting := v.waiting
-		v.base += len(v.sets)
-		clear(v.sets)
-		v.sets, v.positions, v.elements, v.settled, v.waiting, v.othersWait = v.sets[:0], v.positions[:0], 0, false, 0, false
+		v.base += len(v.block)
+		clear(v.block)
+		v.block, v.positions, v.size, v.settled, v.waiting, v.othersWait = v.block[:0], v.positions[:0], 0, false, 0, false
 		if waiting == 0 {
 			return v.finishClusters()
 		}
 		for batch, err := range v.stash.Drain() {
-			var sets [][]uint64
+			var rows []T
 			if err == nil {
-				sets, err = v.setsOf(ctx, v.task, batch)
+				rows, err = v.judge.read(ctx, batch)
 			}
 			if err == nil {
-				err = v.take(ctx, batch, sets, 0, len(sets))
+				err = v.take(ctx, batch, rows, 0, len(rows))
 			}
 			if err == nil {
 				err = v.emit()
@@ -215,7 +209,7 @@ func (v *verifier) finish(ctx context.Context) error {
 }
 
 // finishClusters lists the rows that are linked to another, under the position of their cluster's first.
-func (v *verifier) finishClusters() error {
+func (v *verifier[T]) finishClusters() error {
 	listed := make([]bool, len(v.clusters))
 	for row, at := range v.clustered {
 		if root := v.clusters.Root(row); root != row {
@@ -233,20 +227,20 @@ func (v *verifier) finishClusters() error {
 	return nil
 }
 
-func (v *verifier) Flush(ctx context.Context) error {
+func (v *verifier[T]) Flush(ctx context.Context) error {
 	if err := v.finish(ctx); err != nil {
 		return err
 	}
 	return v.emit()
 }
 
-func (v *verifier) Close() { v.stash.Close() }
+func (v *verifier[T]) Close() { v.stash.Close() }
 
-// openScorer matches each row of a cluster to its first, however little they share.
-func (m *minHash) openScorer(task stages.Task) (stages.Operator, error) {
-	var probe jaccard.Probe
+// scoreClusters matches each row of a cluster to its first, however little they share.
+func scoreClusters[T any](task stages.Task, j judge[T]) stages.Operator {
+	var kept T
 	return stages.PushFunc(func(ctx context.Context, batch stages.Batch) error {
-		sets, err := m.setsOf(ctx, task, batch)
+		rows, err := j.read(ctx, batch)
 		if err != nil {
 			return err
 		}
@@ -254,12 +248,11 @@ func (m *minHash) openScorer(task stages.Task) (stages.Operator, error) {
 		firsts := columnar.Values[int64](batch, component)
 		for row, at := range columnar.Values[int64](batch, keyed.At) {
 			if at == firsts[row] {
-				probe.Load(sets[row])
+				kept = rows[row]
 			} else {
-				similarity, _ := probe.Similarity(sets[row], 0)
-				matches.add(at, firsts[row], similarity)
+				matches.add(at, firsts[row], j.score(rows[row], kept))
 			}
 		}
 		return task.Emit(0, matches.drain())
-	}), nil
+	})
 }
