@@ -104,8 +104,13 @@ func (w *Worker) damerau(choice *Text, limit int) int {
 	if gap > limit {
 		return gap
 	}
+	// No edit, not even a swap, takes more than one character out of a common subsequence.
+	least := max(len(a), len(b)) - w.subsequence(&w.plain, b)
+	if least > limit {
+		return least
+	}
 	osa := w.osa(choice, math.MaxInt)
-	if least := max(gap, (2*osa+2)/3); least > limit || least == osa {
+	if least = max(least, (2*osa+2)/3); least > limit || least == osa {
 		return least
 	}
 	return w.zhao(a, b, (min(osa, limit)+gap)/2+2)

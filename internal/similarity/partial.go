@@ -34,7 +34,8 @@ func (w *Worker) slide(needle *pattern, text []rune, floor float64) float64 {
 	most, need := common, clamp((floor/100-slack)*float64(size), size)+1
 	// A step adds at most one common character, so a poor window rules out the next few.
 	for at, work := 0, 0; at < last; work += len(needle.blocks) {
-		if work > 2*len(text) {
+		// Combing costs about len(text) of this work. Change to it once that looks cheaper.
+		if work > 16 && float64(work)/float64(len(text)) > float64(at)/float64(last)+0.05 {
 			most = w.comb(runes, text)
 			common = most
 			break
