@@ -51,6 +51,8 @@ REPLACEMENTS = [
     (r"\s*$", "."),
     (r"(?m)^.{,2}", ">"),
     (r"x*", "-"),
+    (r"^|\w*?", r"<\g<0>>"),
+    (r"(?iu)\b|(s)t", r"|\1"),
     (r"\S\Z", "$"),
 ]
 TEXTS = ["", "12 St. Stéphane, Éa St\n", "Müller, Zoë ٣٤ 1x2 😀😀 aab", "e\u0301St [a-z]\u00a0\x1c²_\nxxb 1000"]

@@ -1,7 +1,6 @@
 package pattern
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -12,17 +11,9 @@ import (
 	"github.com/dlclark/regexp2/v2"
 )
 
-const (
-	// All the searches in a text may take patience, and timePerByte more for each byte.
-	timePerByte = 10 * time.Microsecond
-	stackSlots  = 1 << 24
-	maxGrowth   = 64 << 20
-)
+const maxGrowth = 64 << 20
 
-var (
-	patience = 10 * time.Second
-	errSlow  = errors.New("backtracks too much")
-)
+var errSlow = errors.New("backtracks too much")
 
 // Replacer is Python's re.sub for one pattern and replacement. Unlike a Pattern
 // it backtracks, so it has lookaround and backreferences, and a time limit. It
@@ -30,6 +21,8 @@ var (
 type Replacer struct {
 	source string
 	re     *regexp2.Regexp
+	// After an empty match, Python looks for a longer one at the same place, and the engine does not.
+	longer *regexp2.Regexp
 	pieces []piece
 }
 
@@ -40,28 +33,20 @@ type piece struct {
 }
 
 var (
-	pythonToken = regexp.MustCompile(`\(\?P<|\(\?P=\w+\)|` + token.String())
-	spellings   = map[string]string{
-		`(?P<`: `(?<`,
-		`\b`:   `(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))`,
-		`\B`:   `(?:(?<=\w)(?=\w)|(?<!\w)(?!\w))`,
-	}
-	// An opening bracket inside a class would start a subtraction.
-	classBracket  = regexp.MustCompile(`(?s)\\.|\[`)
 	templateToken = regexp.MustCompile(`(?s)\\g<[^>]*>|\\[0-7]{3}|\\0[0-7]?|\\\d\d?|\\.?|\$\d|\$\{|[\x01-\x06]`)
 	escapes       = map[string]string{`\\`: `\`, `\a`: "\a", `\b`: "\b", `\f`: "\f", `\n`: "\n", `\r`: "\r", `\t`: "\t", `\v`: "\v", `\$`: "$"}
 )
 
 // NewReplacer checks a pattern and its replacement, in which \1 and \g<name> stand for groups.
 func NewReplacer(source, with string) (*Replacer, error) {
-	respelled := widen(pythonToken.ReplaceAllStringFunc(source, respell))
-	re, err := regexp2.Compile(respelled, regexp2.OptionMaintainCaptureOrder(), regexp2.OptionMaxBacktrackingStackSize(stackSlots))
-	if err != nil {
-		reason, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "error parsing regexp: "), " in `")
-		return nil, fmt.Errorf("the pattern %.200q: %.200s", source, reason)
+	r, done := &Replacer{source: source}, 0
+	var err error
+	if r.re, err = compilePython(source); err == nil {
+		r.longer, err = compileBounded(`\G(?:` + r.re.String() + `)(?!\G)`)
 	}
-	re.MatchTimeout = patience
-	r, done := &Replacer{source: source, re: re}, 0
+	if err != nil {
+		return nil, fmt.Errorf("the pattern %.200q: %w", source, err)
+	}
 	for _, span := range templateToken.FindAllStringIndex(with, -1) {
 		found := with[span[0]:span[1]]
 		next := piece{with[done:span[0]] + escapes[found], -1}
@@ -75,18 +60,6 @@ func NewReplacer(source, with string) (*Replacer, error) {
 	}
 	r.pieces = append(r.pieces, piece{with[done:], -1})
 	return r, nil
-}
-
-// respell writes a token of Python's for regexp2.
-func respell(found string) string {
-	if name, ok := strings.CutPrefix(found, "(?P="); ok {
-		return `\k<` + strings.TrimSuffix(name, ")") + ">"
-	} else if found[0] == '[' {
-		return "[" + classBracket.ReplaceAllStringFunc(found[1:], func(member string) string {
-			return `\` + strings.TrimPrefix(member, `\`)
-		})
-	}
-	return cmp.Or(spellings[found], found)
 }
 
 // group finds the group that a token of a replacement refers to, or gives -1.
@@ -130,9 +103,9 @@ func (r *Replacer) try(dst []byte, text string, scratch *[]rune) ([]byte, error)
 			dst = append(dst, string(runes[start:end])...)
 		}
 	}
-	deadline, limit := time.Now().Add(r.re.MatchTimeout+time.Duration(len(text))*timePerByte), len(dst)+len(text)+maxGrowth
+	deadline, limit := deadlineFor(runes), len(dst)+len(text)+maxGrowth
 	done, late := 0, false
-	err := r.re.FindRunesMatches(runes, 0, func(match regexp2.MatchView) bool {
+	replace := func(match regexp2.MatchView) (empty bool) {
 		start, length, _ := match.GroupRange(0)
 		copyOut(done, start)
 		for _, piece := range r.pieces {
@@ -142,8 +115,23 @@ func (r *Replacer) try(dst []byte, text string, scratch *[]rune) ([]byte, error)
 			}
 		}
 		done, late = start+length, time.Until(deadline) < 0
-		return !late && len(dst) <= limit
-	})
+		return length == 0
+	}
+	var err error
+	going := func() bool { return err == nil && !late && len(dst) <= limit }
+	for again := true; again && going(); {
+		again = false
+		searchErr := r.re.FindRunesMatches(runes, done, func(match regexp2.MatchView) bool {
+			if replace(match) {
+				err = r.longer.FindRunesMatches(runes, done, func(match regexp2.MatchView) bool {
+					again = !replace(match)
+					return false
+				})
+			}
+			return !again && going()
+		})
+		err = errors.Join(err, searchErr)
+	}
 	switch {
 	case err != nil || late:
 		return dst, fmt.Errorf("the pattern %.200q %w on a text of %d bytes; simplify it, or cut the text", r.source, errSlow, len(text))

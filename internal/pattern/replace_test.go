@@ -32,6 +32,7 @@ func TestReplacerRefuses(t *testing.T) {
 	patience = 100 * time.Millisecond
 	for _, c := range [][4]string{
 		{`(a`, ``, ``, "missing closing )"},
+		{`\p{L}`, ``, ``, `\p is not supported`},
 		{`(a)`, `\2`, ``, "no group"},
 		{`(a)`, `\g<b>`, ``, "no group"},
 		{`(a)`, `$1`, ``, "no group"},
