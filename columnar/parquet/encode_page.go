@@ -109,7 +109,9 @@ func (p *writePage) findDistinct() bool {
 			n := min(block, count-start)
 			set.number(numbers[seen:seen+n], &run, start)
 			seen += n
-			if (seen >= sample && len(set.keys) > seen-seen/32) || set.values.plainSize() > dictionaryBytes*3/4 {
+			// Lists of hashed indices repeat too often for that test, yet too seldom to gain.
+			scattered := p.chunk.leaf.maxRep > 0 && set.width == 4 && seen >= 8*sample && len(set.keys) > seen/2
+			if (seen >= sample && len(set.keys) > seen-seen/32) || scattered || set.values.plainSize() > dictionaryBytes*3/4 {
 				buffer.free()
 				return false
 			}
