@@ -23,6 +23,7 @@ CONFIGURATIONS: list[Options] = [
     {"method": "count", "token_pattern": r"(?u)\b\w+\b"},
     {"method": "count", "token_pattern": r"(?u)\b[^\d\W][\w'[-]{1,}\b|\S(?=\s)", "ngram_range": [1, 2]},
     {"method": "count", "token_pattern": r"\B(\w)\w{,2}|!"},
+    {"method": "count", "token_pattern": r"(?i)(?<!\d)(?P<word>[A-Z]++)(?!\W\1)", "strip_accents": "ascii"},
     {"method": "hashing"},
     {"method": "hashing", "n_features": 7, "ngram_range": [1, 3], "norm": "l1"},
     {"method": "hashing", "n_features": 2**31 - 2, "alternate_sign": False, "analyzer": "char_wb", "norm": "none"},
@@ -61,9 +62,9 @@ def main() -> None:
     for options in CONFIGURATIONS:
         vectorizer = fitted(options, train)
         terms = vectorizer.get_feature_names_out().tolist() if hasattr(vectorizer, "vocabulary_") else []
-        spelled = {name: str(options[name]) for name in ("min_df", "max_df") if name in options}
+        spelled: Options = {name: str(options[name]) for name in ("min_df", "max_df") if name in options}
         if options.get("stop_words") == "english":
-            spelled["stop_words"] = ["english"]  # type: ignore[assignment]
+            spelled["stop_words"] = ["english"]
         cases.append({"options": options | spelled, "terms": terms, **rows(vectorizer.transform(texts))})
     counts = HashingVectorizer(n_features=512, norm=None, alternate_sign=False).transform(texts)
     reweighed = TfidfTransformer(sublinear_tf=True).fit(counts[: len(train)]).transform(counts)

@@ -110,7 +110,7 @@ func (v *vectorizer) load(ctx context.Context, p *stages.Planner, from Load) *st
 		v.Settings, err = settingsOf(vocabulary.Schema)
 	}
 	if err != nil {
-		p.Problemf("load", "%s%s: %v", from.File, from.Stage, err)
+		p.Problemf("load", "%v", err)
 		return nil
 	}
 	if !v.Counts {

@@ -133,6 +133,11 @@ func TestNullIsNoDocument(t *testing.T) {
 	result = stagetest.Run(t, on(texts, options{Settings: settings{MinDF: "1.0"}}))
 	stagetest.Want(t, result.Outputs[""], "vector", "{[[0] (null) [0]] [[1] (null) [1]]}")
 	stagetest.Want(t, result.Outputs["vocabulary"], "df", "[2]")
+	nulls := stagetest.Table(t, `[{"text": null}]`, stagetest.Field("text", arrow.Null))
+	result = stagetest.Run(t, loading(nulls, result.Outputs["vocabulary"], options{Dense: true}))
+	if lists := columnar.Column(result.Outputs[""], "vector").(*array.List); !lists.IsNull(0) || lists.Offsets()[1] != 0 {
+		t.Errorf("a null gave the offsets %v", lists.Offsets())
+	}
 }
 
 func TestRefusals(t *testing.T) {

@@ -50,7 +50,8 @@ func denseColumn(m sparse.Matrix, input arrow.Array, width int) arrow.Array {
 		for i := m.Offsets[row]; i < m.Offsets[row+1]; i++ {
 			values[offsets[row]+m.Indices[i]] = m.Values[i]
 		}
-		if offsets[row+1] = offsets[row]; input.IsValid(row) {
+		// A column of the null type calls its rows valid.
+		if offsets[row+1] = offsets[row]; len(values) > 0 && input.IsValid(row) {
 			offsets[row+1] += int32(width)
 		}
 	}
