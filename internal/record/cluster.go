@@ -48,15 +48,13 @@ type Held struct {
 	members []int
 }
 
-// Hold indexes the given rows, whose positions rise.
-func (t *Team) Hold(rows []Row, members []int) Held { return t.hold(rows, members, true) }
-
-func (t *Team) hold(rows []Row, members []int, staged bool) Held {
+// Hold indexes the given rows, whose positions rise. alike says that many of them may match one query, unlike rows that Greedy kept.
+func (t *Team) Hold(rows []Row, members []int, alike bool) Held {
 	picked := make([]Row, len(members))
 	for i, member := range members {
 		picked[i] = rows[member]
 	}
-	return Held{t.rule.newIndex(picked, staged), members}
+	return Held{t.rule.newIndex(picked, alike), members}
 }
 
 // First returns the earliest held row that shares a key with the query and reaches the threshold. Its Row is -1 if there is none.
@@ -110,7 +108,7 @@ func (t *Team) Greedy(ctx context.Context, rows []Row, threshold float64) (hits 
 		if err != nil {
 			return nil, err
 		}
-		held := t.Hold(rows, kept)
+		held := t.Hold(rows, kept, false)
 		if err := t.Each(ctx, len(later), func(s *Searcher, i int) { hits[later[i]] = held.First(s, &rows[later[i]], threshold) }); err != nil {
 			return nil, err
 		}
@@ -163,12 +161,12 @@ func (t *Team) Group(rows []Row, members []int, threshold float64, clusters fore
 	var loose []int
 	for _, group := range groups {
 		if len(group) > 4*few {
-			c.large = append(c.large, t.Hold(rows, group))
+			c.large = append(c.large, t.Hold(rows, group, true))
 		} else {
 			loose = append(loose, group...)
 		}
 	}
-	c.loose = t.hold(rows, loose, false)
+	c.loose = t.Hold(rows, loose, false)
 	return c
 }
 

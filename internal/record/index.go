@@ -11,7 +11,7 @@ import (
 const (
 	// few rows are scored one by one, with no index.
 	few = 16
-	// longestStage bounds the hits that First looks through, however many rows are alike.
+	// longestStage bounds the rows that First looks through, however many rows are alike.
 	longestStage = 4096
 )
 
@@ -79,10 +79,9 @@ func (x *Index) column(p *part, field int) *column {
 
 // scan is a Searcher's space for searching parts.
 type scan struct {
-	matcher    match.Searcher
-	found      []match.Hit
-	candidates []int32
-	hits       []Hit
+	matcher match.Searcher
+	found   []match.Hit
+	hits    []Hit
 }
 
 // lead is the heaviest field that the query has.
@@ -106,22 +105,26 @@ func (s *Searcher) searchLead(x *Index, p *part, keys, k int, cutoff float64) *c
 	return c
 }
 
-// narrow lists in order the rows of a part that may reach the cutoff.
-func (s *Searcher) narrow(x *Index, p *part, cutoff float64) []int32 {
-	if p.columns == nil {
-		return p.members
+// narrow offers, in no particular order, the rows of a part that may reach the cutoff and share none of the query's first keys.
+func (s *Searcher) narrow(x *Index, p *part, keys int, cutoff float64, offer func(member int)) {
+	try := func(member int32) {
+		if !s.query.shares(&x.rows[member], keys) {
+			offer(int(member))
+		}
 	}
-	floor := s.floor(cutoff)
-	if floor == 0 {
-		return p.members
+	unbounded := p.members
+	if p.columns != nil && s.floor(cutoff) > 0 {
+		// Allow sees each choice that the index's bounds leave. Refusing it spares scoring it twice.
+		c := x.column(p, s.lead())
+		s.matcher.Search(nil, c.index, match.Query{Text: s.query.Texts[s.lead()], Cutoff: s.floor(cutoff), Allow: func(choice int) bool {
+			try(c.filled[choice])
+			return false
+		}})
+		unbounded = c.blanks
 	}
-	c := s.searchLead(x, p, 0, 0, floor)
-	s.candidates = append(s.candidates[:0], c.blanks...)
-	for _, hit := range s.found {
-		s.candidates = append(s.candidates, c.filled[hit.Choice])
+	for _, member := range unbounded {
+		try(member)
 	}
-	slices.Sort(s.candidates)
-	return s.candidates
 }
 
 // raise returns a cutoff that k rows of a part reach, going by the best of the lead field.
@@ -163,15 +166,13 @@ func (s *Searcher) Best(x *Index, query *Row, k int, cutoff float64) []Hit {
 				continue
 			}
 			cutoff = s.raise(x, p, k, cutoff)
-			for _, member := range s.narrow(x, p, cutoff) {
-				if row := &x.rows[member]; !query.shares(row, i) {
-					if score, ok := s.score(row, cutoff); ok {
-						if s.hits = append(s.hits, Hit{int(member), score}); len(s.hits)/2 >= k {
-							trim()
-						}
+			s.narrow(x, p, i, cutoff, func(member int) {
+				if score, ok := s.score(&x.rows[member], cutoff); ok {
+					if s.hits = append(s.hits, Hit{member, score}); len(s.hits)/2 >= k {
+						trim()
 					}
 				}
-			}
+			})
 		}
 		trim()
 	}
@@ -190,16 +191,13 @@ func (s *Searcher) first(x *Index, query *Row, cutoff float64) Hit {
 			if int(p.members[0]) >= earliest.Row {
 				break
 			}
-			for _, member := range s.narrow(x, p, cutoff) {
-				if int(member) >= earliest.Row {
-					break
-				}
-				if row := &x.rows[member]; !query.shares(row, i) {
-					if score, ok := s.score(row, cutoff); ok {
-						earliest = Hit{int(member), score}
+			s.narrow(x, p, i, cutoff, func(member int) {
+				if member < earliest.Row {
+					if score, ok := s.score(&x.rows[member], cutoff); ok {
+						earliest = Hit{member, score}
 					}
 				}
-			}
+			})
 		}
 	}
 	if earliest.Row == all {

@@ -98,7 +98,7 @@ func (j *fieldJudge) greedy(ctx context.Context, block []record.Row) ([]record.H
 
 func (j *fieldJudge) first(ctx context.Context, rows []record.Row) ([]record.Hit, error) {
 	if j.held == nil {
-		j.held = new(j.team.Hold(j.block, j.matchable))
+		j.held = new(j.team.Hold(j.block, j.matchable, j.against != nil))
 	}
 	hits := make([]record.Hit, len(rows))
 	return hits, j.team.Each(ctx, len(rows), func(s *record.Searcher, i int) { hits[i] = j.held.First(s, &rows[i], j.threshold) })
