@@ -47,7 +47,7 @@ type vectorizer struct {
 	width int
 }
 
-var textOrCounts = stages.Accepts{Name: "text or a sparse vector", Fits: func(t arrow.DataType) bool { return stages.Text.Fits(t) || isSparse(t) }}
+var textOrCounts = stages.Accepts{Name: "text or a sparse vector", Fits: func(t arrow.DataType) bool { return stages.Text.Fits(t) || IsSparse(t) }}
 
 // Plan implements stages.Stage.
 func (o *Options) Plan(ctx context.Context, p *stages.Planner) {

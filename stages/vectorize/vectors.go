@@ -21,8 +21,8 @@ var (
 	sparseType = arrow.StructOf(field("indices", arrow.ListOf(arrow.PrimitiveTypes.Int32)), field("values", denseType))
 )
 
-// isSparse overlooks the names of list items, which differ between file formats.
-func isSparse(t arrow.DataType) bool {
+// IsSparse overlooks the names of list items, which differ between file formats.
+func IsSparse(t arrow.DataType) bool {
 	s, ok := t.(*arrow.StructType)
 	is := func(i int, name string, item arrow.Type) bool {
 		list, ok := s.Field(i).Type.(*arrow.ListType)
@@ -31,7 +31,8 @@ func isSparse(t arrow.DataType) bool {
 	return ok && s.NumFields() == 2 && is(0, "indices", arrow.INT32) && is(1, "values", arrow.FLOAT64)
 }
 
-func widthOf(vectors arrow.Field) *int {
+// WidthOf gives the width that a column of sparse vectors states, or nil.
+func WidthOf(vectors arrow.Field) *int {
 	text, _ := vectors.Metadata.GetValue(widthKey)
 	if width, err := strconv.Atoi(text); err == nil {
 		return &width
@@ -60,9 +61,18 @@ func denseColumn(m sparse.Matrix, input arrow.Array, width int) arrow.Array {
 
 var errVector = errors.New("a vector needs ascending indices within its width, and one finite value for each")
 
-// readVectors copies the input column of counts. A null is an empty row.
+// readVectors copies the input column of counts.
 func (v *vectorizer) readVectors(batch stages.Batch) (sparse.Matrix, error) {
-	vectors := columnar.Column(batch.Record, v.column).(*array.Struct)
+	m, row, err := ReadSparse(columnar.Column(batch.Record, v.column), v.width)
+	if err != nil {
+		err = blame(batch, row, err)
+	}
+	return m, err
+}
+
+// ReadSparse copies a column of sparse vectors, or says which row is unsound. A null is an empty row, and a width of 0 is unknown.
+func ReadSparse(column arrow.Array, width int) (sparse.Matrix, int, error) {
+	vectors := column.(*array.Struct)
 	indexLists, valueLists := vectors.Field(0).(*array.List), vectors.Field(1).(*array.List)
 	indices, values := indexLists.ListValues().(*array.Int32), valueLists.ListValues().(*array.Float64)
 	m := sparse.Matrix{Offsets: make([]int32, 1, vectors.Len()+1)}
@@ -73,16 +83,16 @@ func (v *vectorizer) readVectors(batch stages.Batch) (sparse.Matrix, error) {
 			sound, previous := indexLists.IsValid(row) && valueLists.IsValid(row) && end-start == last-first, int32(-1)
 			for i, j := int(start), int(first); sound && i < int(end); i, j = i+1, j+1 {
 				index, value := indices.Value(i), values.Value(j)
-				sound = indices.IsValid(i) && values.IsValid(j) && index > previous && (v.width == 0 || int(index) < v.width) && isFinite(value)
+				sound = indices.IsValid(i) && values.IsValid(j) && index > previous && (width == 0 || int(index) < width) && isFinite(value)
 				m.Indices, m.Values, previous = append(m.Indices, index), append(m.Values, value), index
 			}
 			if !sound {
-				return m, blame(batch, row, errVector)
+				return m, row, errVector
 			}
 		}
 		m.Offsets = append(m.Offsets, int32(len(m.Indices)))
 	}
-	return m, nil
+	return m, 0, nil
 }
 
 func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
