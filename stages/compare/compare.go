@@ -10,6 +10,7 @@ import (
 
 	"lodepipe/columnar"
 	"lodepipe/stages"
+	"lodepipe/stages/dense"
 	"lodepipe/stages/scoring"
 )
 
@@ -38,14 +39,14 @@ type rowScorer func(batch arrow.Record, left, right string) (func(row int) (floa
 func (o *Options) Plan(_ context.Context, p *stages.Planner) {
 	var ready rowScorer
 	accepts := stages.Text
-	field, found := columnar.FindField(p.Input.Schema, o.Left)
-	if o.Scorer == "cosine" || o.Scorer == "dot" || o.Scorer == "" && found && vectors.Fits(field.Type) {
-		ready, accepts = o.vectorScorer(p), vectors
+	if dense.Chosen(o.Options, p.Input, o.Left) {
+		ready, accepts = o.vectorScorer(p), dense.Vectors
 	} else {
 		ready = o.stringScorer(p)
 	}
 	left, _ := p.Column(p.Input, "left", o.Left, accepts)
 	right, _ := p.Column(p.Input, "right", o.Right, accepts)
+	dense.CheckAlike(p, "right", left, right)
 	output := arrow.Field{Name: p.OutputName(o.Output, "score"), Type: arrow.PrimitiveTypes.Float64, Nullable: true}
 	p.Give("", p.Add(stages.Step{
 		Name:    "compare",

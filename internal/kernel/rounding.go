@@ -1,0 +1,38 @@
+package kernel
+
+import "math"
+
+// Measure returns the sum of squares of x, whose length is a multiple of 16.
+func (c *CPU) Measure(x []float32) float32 {
+	squares, _ := c.measure(x)
+	return squares
+}
+
+// Scale multiplies an int8 row by factor, and returns a bound on the norm of what rounding has changed in it.
+func (l *Left) Scale(row int, factor float32) (rounding float64) {
+	words := floats(l.row(row, l.values))
+	var squares float64
+	for at := groupWords; at < l.depth; at += groupWords + 1 {
+		words[at] *= factor
+		squares += float64(words[at]) * float64(words[at])
+	}
+	return math.Sqrt(squares*groupValues) / 2
+}
+
+// Rounding returns the norm of what rounding changed in x, which is the int8 column that was set last.
+func (r *Right) Rounding(x []float32) float64 {
+	var squares float64
+	for i, v := range x {
+		step := float64(r.steps[i/groupValues])
+		lost := float64(v) - step*math.RoundToEven(float64(v)/step)
+		squares += lost * lost
+	}
+	return math.Sqrt(squares)
+}
+
+// Fork returns an operand that shares the columns of r, and its own biases for the caller to fill.
+func (r *Right) Fork() (fork *Right, bias []float32) {
+	copied := *r
+	copied.bias = Grow[float32](nil, len(r.bias))
+	return &copied, copied.bias
+}
