@@ -34,6 +34,9 @@ func checkCommand() *cobra.Command {
 		for _, stage := range plan.Stages {
 			printStage(os.Stdout, stage, spec.Redact)
 		}
+		if plan.Report != nil {
+			fmt.Println("the report goes to", printable(spec.Redact(plan.Report.Path)))
+		}
 		fmt.Printf("%s is valid: %s\n", printable(spec.Redact(plan.Name)), counted(len(plan.Stages), "stage"))
 		return nil
 	})
