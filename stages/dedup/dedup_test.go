@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/zeebo/xxh3"
 
 	"lodepipe/columnar"
 	"lodepipe/stages"
@@ -136,6 +138,25 @@ func TestLongestCountsCodePointsAndLeavesNoColumn(t *testing.T) {
 	if names := columnar.Names(result.Outputs[""].Schema()); !slices.Equal(names, []string{"text", "signature", "row_id"}) {
 		t.Errorf("columns = %q", names)
 	}
+}
+
+func TestSignaturesServeOnlyTheTextsThatTheyWereMadeFrom(t *testing.T) {
+	signed := stagetest.Run(t, stagetest.Case{
+		Stage: &dedup.Options{Method: "minhash", Signatures: true}, Input: stagetest.Texts("same", "<b>edited</b>", nil),
+	}).Outputs[""]
+	field, _ := columnar.FindField(signed.Schema(), "signature")
+	texts := stagetest.Texts("same", "edited", "filled")
+	removed := func(signatures arrow.Array) arrow.Record {
+		return stagetest.Run(t, stagetest.Case{
+			Stage: &dedup.Options{Method: "minhash", Against: "old"}, Input: texts, BatchRows: 2,
+			Refs: map[stages.Ref]arrow.Record{"old": columnar.With(texts, field, signatures)},
+		}).Outputs["removed"]
+	}
+	stagetest.Want(t, removed(columnar.Column(signed, "signature")), "duplicate_of", "[0 1 2]")
+	// The first signature is cut down to its text's hash, so that row meets no other if its saved keys are used.
+	cut := stagetest.Table(t, `[{"signature": [0]}, {"signature": null}, {"signature": []}]`, field).Column(0).(*array.List)
+	cut.ListValues().(*array.Int64).Int64Values()[0] = int64(xxh3.HashString("same"))
+	stagetest.Want(t, removed(cut), "duplicate_of", "[1 2]")
 }
 
 // testdata/signed.parquet is examples/articles.jsonl after `dedup: {method: minhash, id: id, signatures: true}`.

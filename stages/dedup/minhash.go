@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/zeebo/xxh3"
 
 	"lodepipe/columnar"
 	"lodepipe/internal/shingle"
@@ -13,9 +14,10 @@ import (
 )
 
 const (
-	// signatureColumn holds a row's band keys, and signatureKey in its metadata says how they were made.
+	// signatureColumn holds a hash of a row's text and then its band keys,
+	// and signatureKey in its metadata says how they were made.
 	signatureColumn, signatureKey = "signature", "lodepipe.signature"
-	signatureFormat               = 1
+	signatureFormat               = 2
 )
 
 // minHash finds near-duplicates. Bands only bring rows together: those that
@@ -45,12 +47,12 @@ func (m *minHash) signatureField(c corpus) arrow.Field {
 	}
 }
 
-// sign gives each row's band keys. A blank text has none.
+// sign gives each row's signature. A blank text has no band keys.
 func (m *minHash) sign(seat int, c corpus, batch arrow.Record) *array.List {
 	texts := c.texts(batch)
-	keys, offsets := make([]uint64, 0, texts.Len()*m.banding.Bands), make([]int32, texts.Len()+1)
+	keys, offsets := make([]uint64, 0, texts.Len()*(1+m.banding.Bands)), make([]int32, texts.Len()+1)
 	for row := range texts.Len() {
-		keys = m.shinglers[seat].Bands(keys, texts.Value(row), m.banding)
+		keys = m.shinglers[seat].Bands(append(keys, xxh3.HashString(texts.Value(row))), texts.Value(row), m.banding)
 		offsets[row+1] = int32(len(keys))
 	}
 	return columnar.NewList(offsets, columnar.NewFixed(arrow.PrimitiveTypes.Int64, keys, columnar.Validity{}), columnar.Validity{}).(*array.List)
@@ -98,7 +100,7 @@ func (m *minHash) againstIsSigned(p *stages.Planner) bool {
 func (m *minHash) planBands(p *stages.Planner, name string, c corpus, side int64, signed bool) *stages.Table {
 	reads := c.columns
 	if signed {
-		reads = []string{signatureColumn}
+		reads = append([]string{signatureColumn}, reads...)
 	}
 	return p.Add(stages.Step{
 		Name:    name,
@@ -108,21 +110,33 @@ func (m *minHash) planBands(p *stages.Planner, name string, c corpus, side int64
 			var signatures *array.List
 			if signed {
 				signatures = columnar.Column(batch, signatureColumn).(*array.List)
-			} else {
-				signatures = m.sign(seat, c, batch)
 			}
-			offsets := signatures.Offsets()[signatures.Offset():][:signatures.Len()+1]
-			positions := make([]int64, 0, offsets[signatures.Len()]-offsets[0])
-			for row := range signatures.Len() {
-				if signatures.IsNull(row) {
-					return nil, &stages.RowError{At: batch.Start + stages.Position(row), Err: fmt.Errorf("it has no %s; drop that column to hash every row again", signatureColumn)}
+			texts := c.texts(batch)
+			keys, positions := make([]uint64, 0, texts.Len()*m.banding.Bands), make([]int64, 0, texts.Len()*m.banding.Bands)
+			for row := range texts.Len() {
+				if saved, ok := savedBands(signatures, row, texts.Value(row)); ok {
+					keys = append(keys, saved...)
+				} else {
+					keys = m.shinglers[seat].Bands(keys, texts.Value(row), m.banding)
 				}
-				for range offsets[row+1] - offsets[row] {
+				for len(positions) < len(keys) {
 					positions = append(positions, (int64(batch.Start)+int64(row))^side)
 				}
 			}
-			keys := array.NewSlice(signatures.ListValues(), int64(offsets[0]), int64(offsets[signatures.Len()]))
-			return keyed.Record(bandSchema, []arrow.Array{keys, columnar.Numbers(positions)}), nil
+			return keyed.Record(bandSchema, []arrow.Array{columnar.NewFixed(arrow.PrimitiveTypes.Int64, keys, columnar.Validity{}), columnar.Numbers(positions)}), nil
 		}),
 	})[0]
+}
+
+// savedBands gives a row's band keys, unless it has no signature or its text has changed since it was signed.
+func savedBands(signatures *array.List, row int, text string) (_ []uint64, ok bool) {
+	if signatures == nil || signatures.IsNull(row) {
+		return nil, false
+	}
+	start, end := signatures.ValueOffsets(row)
+	signature := arrow.GetData[uint64](arrow.GetBytes(signatures.ListValues().(*array.Int64).Int64Values()[start:end]))
+	if len(signature) == 0 || signature[0] != xxh3.HashString(text) {
+		return nil, false
+	}
+	return signature[1:], true
 }
