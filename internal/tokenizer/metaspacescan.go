@@ -177,7 +177,8 @@ func (w *markedWords) append(ids []int32, word, body string) []int32 {
 // mark fails if there is a space in the result, or a replacement that depends on graphemes.
 func (w *markedWords) mark(body string) bool {
 	marked, kept := append(w.marked[:0], spaceMark...), 0
-	for i, width := 0, 0; i < len(body); i += width {
+	var width int
+	for i := 0; i < len(body); i += width {
 		if width = w.chars.unmapped(body[i:]); width > 0 {
 			continue
 		}
