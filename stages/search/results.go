@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -17,6 +18,8 @@ type searcher struct {
 	ranker
 	query, doc origin
 	schema     *arrow.Schema
+	// self is nil unless self-matches are dropped.
+	self *selfMatches
 }
 
 // operator gathers a task's queries, so that the other input passes them once.
@@ -24,13 +27,14 @@ type operator struct {
 	*searcher
 	task    stages.Task
 	batches []arrow.Record
-	// first is the number of the first query.
+	// first is the number of the first query, and start its position.
 	first int64
+	start stages.Position
 }
 
 func (o *operator) Push(_ context.Context, batch stages.Batch) error {
 	if o.batches == nil {
-		o.first = o.task.Ordinals(o.query.id.Table).Of(batch.Start)
+		o.first, o.start = o.task.Ordinals(o.query.id.Table).Of(batch.Start), batch.Start
 	}
 	o.batches = append(o.batches, batch.Record)
 	return nil
@@ -47,10 +51,16 @@ func (o *operator) Flush(ctx context.Context) error {
 		return err
 	}
 	hits, err := o.rank(ctx, o.task, queries, o.task.Side(1))
+	if fault, ok := errors.AsType[*stages.RowError](err); ok && fault.Table == nil {
+		fault.At += o.start
+	}
 	if err != nil {
 		return err
 	}
 	docs, numbers, err := o.fetch(hits)
+	if err == nil && o.self != nil {
+		err = o.dropSelf(hits, queries, docs, numbers)
+	}
 	if err != nil {
 		return err
 	}

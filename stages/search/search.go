@@ -13,6 +13,7 @@ import (
 	"lodepipe/columnar"
 	"lodepipe/internal/record"
 	"lodepipe/stages"
+	"lodepipe/stages/dense"
 	"lodepipe/stages/keyed"
 	"lodepipe/stages/pairing"
 	"lodepipe/stages/scoring"
@@ -23,7 +24,7 @@ var Kind = stages.Kind{
 	Name:    "search",
 	Summary: "Finds the best matches of each row among the rows of another input.",
 	Details: "Each result is a row with `query_id`, `doc_id`, `rank` (from 1) and `score`, in the order of the queries, the best first and ties by position. " +
-		"A null or blank text never matches, and the count `unmatched` is the queries that have no result. See [matching](matching.md#search).",
+		"A null or blank text never matches, and the count `unmatched` is the queries that have no result. See [matching](matching.md#search) for strings, and [searching](searching.md) for vectors.",
 	Example: "search: {against: other, column: text, scorer: wratio, k: 1, score_cutoff: 90}",
 	New:     func() stages.Stage { return &Options{K: 5} },
 }
@@ -31,7 +32,7 @@ var Kind = stages.Kind{
 // Options are the stage's options.
 type Options struct {
 	Against         stages.Ref       `yaml:"against" doc:"The input that is searched." required:"true"`
-	Column          string           `yaml:"column" doc:"The column of queries, text unless given. The scorer is wratio unless given."`
+	Column          string           `yaml:"column" doc:"The column of queries, text unless given, or embedding for cosine and dot. Unless given, the scorer is wratio for text and cosine for vectors."`
 	AgainstColumn   string           `yaml:"against_column" doc:"The other input's column, if its name differs."`
 	Columns         []pairing.Column `yaml:"columns" doc:"Several columns to compare, in place of column. The score is their weighted mean, from 0 to 1."`
 	scoring.Options `yaml:",inline"`
@@ -39,6 +40,7 @@ type Options struct {
 	K           int        `yaml:"k" doc:"The most results for one query." min:"1" max:"1000000"`
 	ScoreCutoff *float64   `yaml:"score_cutoff" doc:"The least score of a result or, with distance, the greatest." min:"0"`
 	BlockBy     [][]string `yaml:"block_by" doc:"Compare only rows that agree on one of these keys. A key is a column of both inputs, or a list of columns that must all agree."`
+	ExcludeSelf bool       `yaml:"exclude_self" doc:"Leave out the result whose doc_id equals its query_id."`
 
 	ID           string               `yaml:"id" doc:"A column of unique, non-null values, for query_id. Unless given, row_id, or else the row's position, from 0."`
 	AgainstID    string               `yaml:"against_id" doc:"The same for doc_id. Unless given, the other input's column named like id, or row_id, or else the row's position."`
@@ -58,6 +60,7 @@ type ranker struct {
 	// minuteRows is about how many queries take a minute.
 	minuteRows int64
 	// rank gives the results of each query, best first, and reports its progress. A hit's Row counts the rows of docs.
+	// A RowError with no Table counts the rows of queries.
 	rank func(ctx context.Context, task stages.Task, queries arrow.Record, docs columnar.Batches) ([][]record.Hit, error)
 }
 
@@ -78,8 +81,15 @@ func (o origin) reads() []string {
 
 // Plan implements stages.Stage.
 func (o *Options) Plan(_ context.Context, p *stages.Planner) {
-	s := &searcher{ranker: o.stringRanker(p)}
+	ranked := *o
+	if o.ExcludeSelf {
+		ranked.K++
+	}
+	s := &searcher{ranker: ranked.ranker(p)}
 	s.query.id, s.doc.id = pairing.Identities(p, o.ID, o.Against, o.AgainstID, docID)
+	if o.ExcludeSelf {
+		s.self = o.planSelfMatches(p, s)
+	}
 	fields := []arrow.Field{s.query.id.As(queryID), s.doc.id.As(docID), keyed.Words("rank")[0], {Name: "score", Type: arrow.PrimitiveTypes.Float64}}
 	fields = s.query.bring(p, fields, "query_columns", o.QueryColumns)
 	s.schema = arrow.NewSchema(s.doc.bring(p, fields, "doc_columns", o.DocColumns), nil)
@@ -94,6 +104,14 @@ func (o *Options) Plan(_ context.Context, p *stages.Planner) {
 		Cost:    stages.Cost{Rows: max(1, min(s.minuteRows, taskHits/int64(o.K))), Bytes: taskBytes},
 		Open:    func(task stages.Task) (stages.Operator, error) { return &operator{searcher: s, task: task}, nil },
 	})[0])
+}
+
+// ranker chooses the way of scoring.
+func (o *Options) ranker(p *stages.Planner) ranker {
+	if dense.Chosen(o.Options, p.Input, o.Column) {
+		return o.denseRanker(p)
+	}
+	return o.stringRanker(p)
 }
 
 // bring appends the columns that an option asks for.
