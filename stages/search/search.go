@@ -24,7 +24,7 @@ var Kind = stages.Kind{
 	Name:    "search",
 	Summary: "Finds the best matches of each row among the rows of another input.",
 	Details: "Each result is a row with `query_id`, `doc_id`, `rank` (from 1) and `score`, in the order of the queries, the best first and ties by position. " +
-		"A null or blank text never matches, and the count `unmatched` is the queries that have no result. See [matching](matching.md#search) for strings, and [searching](searching.md) for vectors.",
+		"A null or blank text never matches, and the count `unmatched` is the queries that have no result. See [matching](matching.md#search) for strings, and [searching](searching.md) for vectors and `bm25`.",
 	Example: "search: {against: other, column: text, scorer: wratio, k: 1, score_cutoff: 90}",
 	New:     func() stages.Stage { return &Options{K: 5} },
 }
@@ -36,6 +36,7 @@ type Options struct {
 	AgainstColumn   string           `yaml:"against_column" doc:"The other input's column, if its name differs."`
 	Columns         []pairing.Column `yaml:"columns" doc:"Several columns to compare, in place of column. The score is their weighted mean, from 0 to 1."`
 	scoring.Options `yaml:",inline"`
+	BM25Options     `yaml:",inline"`
 
 	K           int        `yaml:"k" doc:"The most results for one query." min:"1" max:"1000000"`
 	ScoreCutoff *float64   `yaml:"score_cutoff" doc:"The least score of a result or, with distance, the greatest." min:"0"`
@@ -108,6 +109,12 @@ func (o *Options) Plan(_ context.Context, p *stages.Planner) {
 
 // ranker chooses the way of scoring.
 func (o *Options) ranker(p *stages.Planner) ranker {
+	if o.checkBM25(p); o.Scorer == bm25Scorer {
+		return o.bm25Ranker(p)
+	}
+	if name, ok := o.sparseColumn(p); ok {
+		return o.sparseRanker(p, name)
+	}
 	if dense.Chosen(o.Options, p.Input, o.Column) {
 		return o.denseRanker(p)
 	}
