@@ -14,12 +14,13 @@ func Unify(a, b arrow.Field) (arrow.Field, bool) {
 		return a, false
 	}
 	unified := arrow.Field{Name: a.Name, Type: t, Nullable: a.Nullable || b.Nullable}
-	// Metadata describes a type, so it is dropped where the fields disagree.
 	switch {
 	case a.Type.ID() == arrow.NULL:
 		unified.Metadata = b.Metadata
-	case b.Type.ID() == arrow.NULL, a.Metadata.Equal(b.Metadata) && arrow.TypeEqual(a.Type, b.Type):
+	case b.Type.ID() == arrow.NULL:
 		unified.Metadata = a.Metadata
+	default:
+		unified.Metadata = MergeMetadata(a, b)
 	}
 	return unified, true
 }

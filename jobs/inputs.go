@@ -130,10 +130,7 @@ func union(tables []*stages.Table, names []string) (*stages.Table, []string) {
 					field.Name, columnar.TypeName(merged.Type), names[0], columnar.TypeName(field.Type), name))
 			}
 			merged.Nullable = merged.Nullable || field.Nullable
-			// Metadata, such as a vector's length, must be true of every row.
-			if !merged.Metadata.Equal(field.Metadata) {
-				merged.Metadata = arrow.Metadata{}
-			}
+			merged.Metadata = columnar.MergeMetadata(*merged, field)
 		}
 	}
 	if differences != nil {

@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"reflect"
 	"slices"
@@ -51,6 +52,8 @@ type planning struct {
 	plan    *Plan
 	found   findings
 	sources []*stages.Source
+	// lineage hashes the options and inputs of the stages so far.
+	lineage string
 	// sound marks the stages that planned with no problem, whose outputs and counts are therefore complete.
 	sound []bool
 	// schemaBlamed says that some problem may depend on an input's columns.
@@ -75,7 +78,8 @@ func (p *planning) planStage(ctx context.Context, e *entry, stage *Stage) bool {
 	d.decode(description, e.options, reflect.ValueOf(options).Elem(), e.name)
 	stage.Options = description.canonical(reflect.ValueOf(options))
 
-	planner := &stages.Planner{Env: p.env, Refs: map[stages.Ref]*stages.Table{}, Reporting: p.plan.Report != nil}
+	p.extendLineage(stage.Name, stage.Options)
+	planner := &stages.Planner{Env: p.env, Lineage: p.lineage, Refs: map[stages.Ref]*stages.Table{}, Reporting: p.plan.Report != nil}
 	ready := !d.incomplete
 	if e.kind.Source {
 		if e.from != nil {
@@ -122,11 +126,18 @@ func (p *planning) planStage(ctx context.Context, e *entry, stage *Stage) bool {
 	return len(planner.Problems) == 0 && planner.Failure == nil
 }
 
+func (p *planning) extendLineage(parts ...string) {
+	p.lineage = fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%s%q", p.lineage, parts)))
+}
+
 // claimSources gives a stage the sources that no earlier one has.
 func (p *planning) claimSources(stage *Stage) {
 	claim := func(table *stages.Table) {
 		if table.Source != nil && !slices.Contains(p.sources, table.Source) {
 			p.sources, stage.Sources = append(p.sources, table.Source), append(stage.Sources, table.Source)
+			for _, shard := range table.Source.Shards {
+				p.extendLineage(shard.ID)
+			}
 		}
 	}
 	for _, output := range stage.Outputs {

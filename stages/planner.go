@@ -29,6 +29,8 @@ type Planner struct {
 	Env
 	// Input is nil for a source.
 	Input *Table
+	// Lineage changes whenever this stage's options, an earlier stage's or an earlier input do.
+	Lineage string
 	// Refs holds the table for each Ref among the options.
 	Refs map[Ref]*Table
 	// Reporting says that the job has a report, to which the stage may add.

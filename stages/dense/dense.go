@@ -41,12 +41,12 @@ func Metric(p *stages.Planner, o scoring.Options) nearest.Metric {
 
 // CheckAlike reports two columns whose metadata or types show that they come from different models.
 func CheckAlike(p *stages.Planner, option string, a, b arrow.Field) {
-	x, y := a.Metadata.ToMap(), b.Metadata.ToMap()
-	if x[embed.KeyDigest] != "" && y[embed.KeyDigest] != "" && (x[embed.KeyDigest] != y[embed.KeyDigest] || x[embed.KeyPooling] != y[embed.KeyPooling]) {
-		describe := func(m map[string]string) string {
-			return fmt.Sprintf("%s (version %.12s, %s pooling)", m[embed.KeyModel], m[embed.KeyDigest], m[embed.KeyPooling])
+	if err := columnar.CheckSpaces(a, b); err != nil {
+		names := ""
+		if x, y := a.Metadata.ToMap()[embed.KeyModel], b.Metadata.ToMap()[embed.KeyModel]; x != "" && y != "" {
+			names = fmt.Sprintf(" (%s and %s)", x, y)
 		}
-		p.Problemf(option, "%q comes from %s, but %q from %s; embed both with the same model", a.Name, describe(x), b.Name, describe(y))
+		p.Problemf(option, "%v%s; make both with the same model", err, names)
 		return
 	}
 	first, fixedA := a.Type.(*arrow.FixedSizeListType)

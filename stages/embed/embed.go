@@ -3,6 +3,7 @@ package embed
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 
+	"lodepipe/columnar"
 	"lodepipe/internal/model"
 	"lodepipe/stages"
 	"lodepipe/stages/tokenize"
@@ -109,11 +111,12 @@ func announce(p *stages.Planner, embedder *model.Embedder) {
 func metadata(e *model.Embedder) arrow.Metadata {
 	all := Provenance(e.Repo.Name, e.Digest, e.Runtime, e.Text)
 	maps.Copy(all, map[string]string{
-		KeyDimension:   strconv.Itoa(e.Dimension),
-		KeyNormalized:  strconv.FormatBool(e.Normalized),
-		KeyPooling:     strings.Join(e.Pooling, "+"),
-		KeyPrompt:      e.Prompt,
-		KeyQueryPrompt: e.QueryPrompt,
+		columnar.SpaceKey: fmt.Sprintf("model %.12s with %s pooling", e.Digest, strings.Join(e.Pooling, "+")),
+		KeyDimension:      strconv.Itoa(e.Dimension),
+		KeyNormalized:     strconv.FormatBool(e.Normalized),
+		KeyPooling:        strings.Join(e.Pooling, "+"),
+		KeyPrompt:         e.Prompt,
+		KeyQueryPrompt:    e.QueryPrompt,
 	})
 	return arrow.MetadataFrom(all)
 }

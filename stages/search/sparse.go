@@ -57,6 +57,8 @@ func (o *Options) sparseRanker(p *stages.Planner, name string) ranker {
 	a, b := vectorize.WidthOf(own), vectorize.WidthOf(other)
 	if a != nil && b != nil && *a != *b {
 		p.Problemf("against", "%q is %d wide, but %q of %s is %d wide; make both with one vectorizer", s.own, *a, s.other, o.Against, *b)
+	} else if err := columnar.CheckSpaces(own, other); err != nil {
+		p.Problemf("against", "%v; fit one vectorizer and `load` it for the other", err)
 	}
 	s.width = *cmp.Or(a, b, new(int))
 	return ranker{queries: []string{s.own}, docs: []string{s.other}, minuteRows: invertedRows, rank: s.rank}

@@ -34,13 +34,13 @@ type header struct {
 	Settings json.RawMessage `json:"settings"`
 }
 
-func (s Settings) vocabularySchema() *arrow.Schema {
+func (v *vectorizer) vocabularySchema() *arrow.Schema {
 	h := header{Format: formatVersion}
 	var text json.RawMessage
-	convert(s, &h.Settings)
+	convert(v.Settings, &h.Settings)
 	convert(h, &text)
 	term := field("term", arrow.BinaryTypes.String)
-	term.Metadata = arrow.MetadataFrom(map[string]string{headerKey: string(text)})
+	term.Metadata = arrow.MetadataFrom(map[string]string{headerKey: string(text), columnar.SpaceKey: v.space})
 	return arrow.NewSchema([]arrow.Field{
 		term, field("index", arrow.PrimitiveTypes.Int32), field("df", arrow.PrimitiveTypes.Int64), field("idf", arrow.PrimitiveTypes.Float64),
 	}, nil)
@@ -59,7 +59,7 @@ func settingsOf(schema *arrow.Schema) (s Settings, err error) {
 		return s, fmt.Errorf("its settings pass the limit of %d bytes", maxHeaderBytes)
 	case json.Unmarshal([]byte(text), &h) == nil && h.Format != formatVersion:
 		return s, fmt.Errorf("it has format %d, but this lodepipe reads format %d; upgrade, or fit it again", h.Format, formatVersion)
-	case json.Unmarshal(h.Settings, &s) != nil || !slices.EqualFunc(schema.Fields(), s.vocabularySchema().Fields(), sameColumn):
+	case json.Unmarshal(h.Settings, &s) != nil || !slices.EqualFunc(schema.Fields(), (&vectorizer{Settings: s}).vocabularySchema().Fields(), sameColumn):
 		return s, errors.New("its settings or columns are damaged; fit it again")
 	}
 	full, _ := s.withDefaults()
@@ -73,10 +73,10 @@ func settingsOf(schema *arrow.Schema) (s Settings, err error) {
 }
 
 // emptyVocabulary lets hashing, which has only settings, be saved and loaded like the other methods.
-func (s Settings) emptyVocabulary() *stages.Table {
+func (v *vectorizer) emptyVocabulary() *stages.Table {
 	scan := func(context.Context, *workers.Pool, []string, func(int, arrow.Record) error) error { return nil }
 	source := &stages.Source{Shards: []stages.Shard{{ID: "no terms", Scan: scan}}, Cheap: true, Derived: true}
-	return &stages.Table{Schema: s.vocabularySchema(), Source: source}
+	return &stages.Table{Schema: v.vocabularySchema(), Source: source}
 }
 
 func (o *Options) planSave(p *stages.Planner, vocabulary *stages.Table, empty bool) {
@@ -113,6 +113,7 @@ func (v *vectorizer) load(ctx context.Context, p *stages.Planner, from Load) *st
 		p.Problemf("load", "%v", err)
 		return nil
 	}
+	v.space = columnar.SpaceOf(vocabulary.Schema.Field(0))
 	if !v.Counts {
 		v.width = terms
 	}

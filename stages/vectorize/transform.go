@@ -48,9 +48,11 @@ func checkDense(width int) error {
 
 func (v *vectorizer) planTransform(p *stages.Planner, vocabulary *stages.Table, name string, dense bool) *stages.Table {
 	output := field(name, sparseType)
+	metadata := map[string]string{columnar.SpaceKey: v.space}
 	if v.width > 0 {
-		output.Metadata = arrow.MetadataFrom(map[string]string{widthKey: strconv.Itoa(v.width)})
+		metadata[widthKey] = strconv.Itoa(v.width)
 	}
+	output.Metadata = arrow.MetadataFrom(metadata)
 	if dense {
 		output.Type = denseType
 		if err := checkDense(v.width); err != nil {

@@ -3,9 +3,11 @@ package vectorize
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"lodepipe/columnar"
 	"lodepipe/internal/analyzer"
 	"lodepipe/stages"
 )
@@ -45,6 +47,8 @@ type vectorizer struct {
 	analyzer *analyzer.Analyzer
 	// width is 0 if only fitting will tell.
 	width int
+	// space identifies the meaning of the vectors' positions.
+	space string
 }
 
 var textOrCounts = stages.Accepts{Name: "text or a sparse vector", Fits: func(t arrow.DataType) bool { return stages.Text.Fits(t) || IsSparse(t) }}
@@ -62,11 +66,18 @@ func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
 		v.Settings = o.resolve(p, input)
 	}
 	v.prepare(p)
+	if v.Counts {
+		v.space = columnar.SpaceOf(input)
+	}
 	switch {
 	case vocabulary != nil:
 	case v.Method == hashing:
+		v.space = fmt.Sprint("hashing into ", v.width)
 		vocabulary = v.emptyVocabulary()
 	default:
+		if !v.Counts {
+			v.space = "vocabulary " + p.Lineage
+		}
 		vocabulary = v.planFit(p)
 	}
 	p.Give("", v.planTransform(p, vocabulary, p.OutputName(o.Output, "vector"), o.Dense))

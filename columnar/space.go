@@ -1,0 +1,50 @@
+package columnar
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+)
+
+// SpaceKey, in a vector column's metadata, identifies the model or vocabulary
+// that gives its positions their meaning. Only vectors of one space compare.
+const SpaceKey = "lodepipe.space"
+
+const mixedSpaces = "a mix of "
+
+// SpaceOf is empty for a column that does not say.
+func SpaceOf(field arrow.Field) string {
+	space, _ := field.Metadata.GetValue(SpaceKey)
+	return space
+}
+
+// MergeMetadata describes the rows of two columns as one. Where they disagree,
+// all that is left is their space, or the fact that they have two.
+func MergeMetadata(a, b arrow.Field) arrow.Metadata {
+	if a.Metadata.Equal(b.Metadata) && arrow.TypeEqual(a.Type, b.Type) {
+		return a.Metadata
+	}
+	x, y := SpaceOf(a), SpaceOf(b)
+	space := cmp.Or(x, y)
+	if space == "" {
+		return arrow.Metadata{}
+	} else if y != "" && y != space && !strings.HasPrefix(space, mixedSpaces) {
+		space = mixedSpaces + x + " and " + y
+	}
+	return arrow.NewMetadata([]string{SpaceKey}, []string{space})
+}
+
+// CheckSpaces says why two columns' vectors cannot be compared, if their metadata shows it.
+func CheckSpaces(a, b arrow.Field) error {
+	for _, field := range []arrow.Field{a, b} {
+		if space := SpaceOf(field); strings.HasPrefix(space, mixedSpaces) {
+			return fmt.Errorf("the rows of %q come from %s", field.Name, space)
+		}
+	}
+	if x, y := SpaceOf(a), SpaceOf(b); x != "" && y != "" && x != y {
+		return fmt.Errorf("%q comes from %s, but %q from %s", a.Name, x, b.Name, y)
+	}
+	return nil
+}
