@@ -69,7 +69,7 @@ func execute(ctx context.Context) int {
 	root.SetVersionTemplate("lodepipe {{.Version}}\n")
 	root.PersistentFlags().StringVar(&profile, "cpuprofile", "", "write a CPU profile to this `file`")
 	root.PersistentFlags().Lookup("cpuprofile").Hidden = true
-	root.AddCommand(runCommand(), checkCommand(), initCommand(), showCommand(), stagesCommand(), schemaCommand(),
+	root.AddCommand(runCommand(), checkCommand(), initCommand(), showCommand(), queryCommand(), stagesCommand(), schemaCommand(),
 		setupCommand(), doctorCommand(), versionCommand())
 
 	command, err := root.ExecuteContextC(ctx)

@@ -21,6 +21,10 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"lodepipe": m
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: map[string]func(*testscript.TestScript, bool, []string){
 		"exits": exits, "interrupt": interrupt, "repeat": repeat,
+	}, Setup: func(env *testscript.Env) error {
+		frozen, err := filepath.Abs("../../oracles/frozen")
+		env.Setenv("FROZEN", frozen)
+		return err
 	}})
 }
 

@@ -55,11 +55,6 @@ func show(ctx context.Context, path string, options map[string]string, limit, ce
 	if err != nil {
 		return err
 	}
-	for _, row := range rows {
-		for c, value := range row {
-			row[c] = shorten(printable(value), cellWidth)
-		}
-	}
 	var total int64
 	if err := scan(ctx, env.Pool, table.Source.Shards, nil, func(batch arrow.Record) { total += batch.NumRows() }); err != nil {
 		return err
@@ -73,9 +68,18 @@ func show(ctx context.Context, path string, options map[string]string, limit, ce
 	printTable(os.Stdout, "  ", columnTypes(table.Schema))
 	if len(rows) > 0 {
 		fmt.Println()
-		printTable(os.Stdout, "", append([][]string{columnar.Names(table.Schema)}, rows...))
+		printRows(columnar.Names(table.Schema), rows, cellWidth)
 	}
 	return nil
+}
+
+func printRows(headings []string, rows [][]string, cellWidth int) {
+	for _, row := range rows {
+		for c, value := range row {
+			row[c] = shorten(printable(value), cellWidth)
+		}
+	}
+	printTable(os.Stdout, "", append([][]string{headings}, rows...))
 }
 
 // scan gives take the rows of some of a source's shards.
