@@ -73,7 +73,7 @@ func TestDenseRefusals(t *testing.T) {
 			`row 4: "embedding" of docs has 1 numbers, but a query has 2`: with(cut, usual, good, ending(`[1]`)),
 			`row 4: "embedding" has 3 numbers`:                            with(cut, usual, ending(`[1,2,3]`), good),
 			`has 2 numbers and "embedding" has 3`:                         with(cut, usual, fixed(2), fixed(3)),
-			`from one, but "embedding" from two`:  with(cut, usual, good, embedded(t, floatList, "two", "[1,2]")),
+			`from one, but "embedding" from two`:                          with(cut, usual, good, embedded(t, floatList, "two", "[1,2]")),
 			"nothing can reach 90":                                        with(cut, search.Options{Options: byCosine, ScoreCutoff: new(90.0)}, good, good),
 			"are for the string scorers":                                  with(cut, search.Options{Options: byCosine, BlockBy: [][]string{{"key"}}}, good, good),
 			"only one input has ids":                                      with(cut, search.Options{Options: byCosine, ExcludeSelf: true, AgainstID: "key"}, good, good),
