@@ -108,3 +108,18 @@ func Values[T arrow.FixedWidthType](batch arrow.Record, name string) []T {
 	data := Column(batch, name).Data()
 	return values[T](data, 1)[data.Offset():][:data.Len()]
 }
+
+// CountNulls makes columns safe to share: Arrow counts a slice's nulls on first use, and writes the count down.
+func CountNulls(columns ...arrow.Array) {
+	for _, column := range columns {
+		column.NullN()
+		switch column := column.(type) {
+		case array.ListLike:
+			CountNulls(column.ListValues())
+		case *array.Struct:
+			for i := range column.NumField() {
+				CountNulls(column.Field(i))
+			}
+		}
+	}
+}

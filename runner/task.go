@@ -239,6 +239,7 @@ func (w *worker) send(o *outlet, batch stages.Batch) error {
 	if batch.NumRows() == 0 {
 		return nil
 	}
+	columnar.CountNulls(batch.Columns()...)
 	waiting := time.Now()
 	for _, queue := range o.queues {
 		select {
