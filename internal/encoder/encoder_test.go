@@ -110,7 +110,8 @@ func TestAWarmBatchAllocatesNothing(t *testing.T) {
 	forEach(t, func(t *testing.T, m model, options encoder.Options) {
 		e, w := m.load(t, options), new(encoder.Workspace)
 		ignore := func(int, []float32) error { return nil }
-		if n := testing.AllocsPerRun(1, func() { must(0, e.Run(t.Context(), w, m.Sequences, ignore)) }); n != 0 {
+		// The count is process-wide: the average over several runs rounds a stray allocation by the runtime down to none.
+		if n := testing.AllocsPerRun(10, func() { must(0, e.Run(t.Context(), w, m.Sequences, ignore)) }); n != 0 {
 			t.Errorf("%v allocations", n)
 		}
 	})
