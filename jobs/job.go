@@ -57,6 +57,9 @@ func (s *Stage) ValueNames() []string {
 	for _, count := range s.Counts {
 		names = append(names, count, count+"_fraction")
 	}
+	for _, ratio := range s.Ratios {
+		names = append(names, ratio.Name)
+	}
 	return names
 }
 
@@ -69,6 +72,9 @@ func (s *Stage) Values(rowsIn, rowsOut int64, counts map[string]int64) map[strin
 			fraction = count / float64(rowsIn)
 		}
 		values[name], values[name+"_fraction"] = count, fraction
+	}
+	for _, ratio := range s.Ratios {
+		values[ratio.Name] = ratio.Of(counts)
 	}
 	return values
 }

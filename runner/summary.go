@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"lodepipe/jobs"
@@ -95,6 +97,11 @@ func (r *run) summarizeStage(stage *jobs.Stage) StageSummary {
 		}
 		if all > 0 {
 			s.Elapsed += time.Duration(float64(p.elapsed) * float64(own) / float64(all))
+		}
+	}
+	for _, ratio := range stage.Ratios {
+		if s.Counts[ratio.Whole] > 0 {
+			s.Notes = append(slices.Clip(s.Notes), fmt.Sprintf("%s %.4f (%s over %s)", ratio.Name, ratio.Of(s.Counts), ratio.Part, ratio.Whole))
 		}
 	}
 	return s

@@ -38,6 +38,17 @@ type Planner struct {
 	Planned
 }
 
+// Ratio is one count over another. It is 1 if both are 0.
+type Ratio struct{ Name, Part, Whole string }
+
+// Of computes the ratio.
+func (r Ratio) Of(counts map[string]int64) float64 {
+	if counts[r.Whole] == 0 {
+		return 1
+	}
+	return float64(counts[r.Part]) / float64(counts[r.Whole])
+}
+
 // Planned is the result of planning one stage.
 type Planned struct {
 	Steps []*Step
@@ -47,6 +58,8 @@ type Planned struct {
 	// Counts are the names that operators may count under. One that names an
 	// output, such as "removed", is that output's rows, and the runner counts it.
 	Counts []string
+	// Ratios are further values for `require`, which the summary notes.
+	Ratios []Ratio
 	// Notes tell the user what was resolved, such as a model's pooling.
 	Notes []string
 	// Report may be nil.

@@ -36,3 +36,12 @@ func (r *Right) Fork() (fork *Right, bias []float32) {
 	copied.bias = Grow[float32](nil, len(r.bias))
 	return &copied, copied.bias
 }
+
+// RoundingBound is at least Rounding, and does not look at the values.
+func (r *Right) RoundingBound() float64 {
+	var squares float64
+	for _, step := range r.steps {
+		squares += float64(step) * float64(step)
+	}
+	return math.Sqrt(squares*groupValues) / 2
+}

@@ -1,4 +1,5 @@
-// Package nearest scores dense vectors, and finds the exact best matches of many queries in a stream of them.
+// Package nearest scores dense vectors, finds the exact best matches of many queries in a stream of them,
+// and finds the pairs that reach a threshold.
 //
 // Every score comes from Metric.Score, in float64. An int8 product only rules out the pairs that
 // cannot be among the best whatever rounding did, so results depend on neither the CPU nor the workers.

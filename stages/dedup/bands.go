@@ -21,11 +21,19 @@ var bandSchema = arrow.NewSchema(keyed.Words(bandKey, keyed.At), nil)
 
 // planVerdicts gathers the rows that share bands into components, has each one judged, and returns the matches.
 func planVerdicts[T any](p *stages.Planner, c comparison, bands *stages.Table, newJudge func(stages.Task) judge[T]) *stages.Table {
-	verify := func(task stages.Task) (stages.Operator, error) {
+	return planMatches(p, c, c.planComponents(p, planBuckets(p, bands)), newJudge)
+}
+
+func openVerifier[T any](c comparison, newJudge func(stages.Task) judge[T]) func(stages.Task) (stages.Operator, error) {
+	return func(task stages.Task) (stages.Operator, error) {
 		return &verifier[T]{comparison: c, judge: newJudge(task), task: task, stash: task.Stash()}, nil
 	}
+}
+
+// planMatches has each component judged, given the members from either input.
+func planMatches[T any](p *stages.Planner, c comparison, members []*stages.Table, newJudge func(stages.Task) judge[T]) *stages.Table {
+	verify := openVerifier(c, newJudge)
 	score := func(task stages.Task) (stages.Operator, error) { return scoreClusters(task, newJudge(task)), nil }
-	members := c.planComponents(p, planBuckets(p, bands))
 	texts := planTexts(p, "texts", c.rows, 0, members[0])
 	if c.against != nil {
 		texts = union(planTexts(p, "texts of against", *c.against, -1, members[1]), texts)

@@ -10,7 +10,6 @@ import (
 	"lodepipe/internal/forest"
 	"lodepipe/stages"
 	"lodepipe/stages/keyed"
-	"lodepipe/stages/repeats"
 )
 
 // memberSchema has a row for each row that is in a component with others.
@@ -37,10 +36,10 @@ func (m *memberList) emit(task stages.Task, output, least int) error {
 func (c comparison) planComponents(p *stages.Planner, links *stages.Table) []*stages.Table {
 	return p.Add(stages.Step{
 		Name:    "components",
-		Inputs:  []stages.Input{{Table: links, Reads: columnar.Names(links.Schema), Route: stages.Whole{}}},
+		Inputs:  []stages.Input{whole(links)},
 		Outputs: []stages.Output{{Schema: memberSchema}, {Schema: memberSchema}},
 		Open: func(task stages.Task) (stages.Operator, error) {
-			j := &components{task: task, rows: task.Ordinals(c.rows.table), against: stages.Ordinals{0}, crossOnly: c.against != nil}
+			j := &components{task: task, linked: links.Schema.Field(1).Name, rows: task.Ordinals(c.rows.table), against: stages.Ordinals{0}, crossOnly: c.against != nil}
 			if j.crossOnly {
 				j.against = task.Ordinals(c.against.table)
 			}
@@ -60,6 +59,8 @@ type components struct {
 	task          stages.Task
 	rows, against stages.Ordinals
 	base          int64
+	// linked is the column of the position that each row is linked to.
+	linked string
 	// crossOnly says that a component counts only if it has rows of both inputs.
 	crossOnly bool
 	forest    forest.Forest
@@ -73,7 +74,7 @@ func (c *components) number(at int64) int {
 }
 
 func (c *components) push(_ context.Context, batch stages.Batch) error {
-	firsts := columnar.Values[int64](batch, repeats.First)
+	firsts := columnar.Values[int64](batch, c.linked)
 	for i, at := range columnar.Values[int64](batch, keyed.At) {
 		c.forest.Join(c.number(at), c.number(firsts[i]))
 	}

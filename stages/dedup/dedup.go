@@ -27,17 +27,20 @@ var Kind = stages.Kind{
 
 // Options are the stage's options. Those that only some methods take have no value unless given, so that the others can refuse them.
 type Options struct {
-	Method  string           `yaml:"method" doc:"exact finds equal keys, minhash texts that share most of their shingles, and fuzzy short texts or records that a string scorer finds alike." enum:"exact,minhash,fuzzy"`
-	Column  string           `yaml:"column" doc:"The column to compare, text unless given."`
+	Method  string           `yaml:"method" doc:"exact finds equal keys, minhash texts that share most of their shingles, fuzzy short texts or records that a string scorer finds alike, and semantic vectors with a high cosine." enum:"exact,minhash,fuzzy,semantic"`
+	Column  string           `yaml:"column" doc:"The column to compare, text unless given, or for semantic embedding."`
 	Columns []pairing.Column `yaml:"columns" doc:"Several columns to compare, in place of column: for exact one key of any types, for minhash one text, for fuzzy a weighted mean of their scores."`
 
-	Threshold *float64   `yaml:"threshold" doc:"The least similarity at which a row goes, from 0.05 to 1. For minhash it is 0.8 unless given, and fuzzy requires it."`
+	Threshold *float64   `yaml:"threshold" doc:"The least similarity at which a row goes, from 0.05 to 1. For minhash it is 0.8 unless given, and fuzzy and semantic require it."`
 	Ngram     *int       `yaml:"ngram" doc:"minhash: the words or characters in a shingle, 5 unless given." min:"1" max:"64"`
 	Analyzer  string     `yaml:"analyzer" doc:"minhash: what shingles are made of, word unless given." enum:"word,char"`
 	Scorer    string     `yaml:"scorer" doc:"minhash: jaccard unless given. containment, with against, is the share of the other row's shingles that a row holds. fuzzy: any [string scorer](matching.md#scorers), ratio unless given."`
 	Qval      *int       `yaml:"qval" doc:"fuzzy: for the q-gram scorers, the characters in a q-gram, or 0 to compare words. It is 1 unless given." min:"0"`
 	BlockBy   [][]string `yaml:"block_by" doc:"fuzzy: compare only rows that agree on one of these keys. A key is a column, or a list of columns that must all agree."`
-	Linkage   string     `yaml:"linkage" doc:"minhash and fuzzy: greedy, unless given, removes a row only if it is like a kept one. transitive keeps one row of each chain of matches." enum:"greedy,transitive"`
+	Linkage   string     `yaml:"linkage" doc:"minhash, fuzzy and semantic: greedy, unless given, removes a row only if it is like a kept one. transitive keeps one row of each chain of matches." enum:"greedy,transitive"`
+
+	ExactUpTo *int `yaml:"exact_up_to" doc:"semantic: the most vectors of which every pair is compared, 100,000 unless given. More are divided into partitions." min:"0"`
+	Probes    *int `yaml:"probes" doc:"semantic: the most partitions that a row is put in, 4 unless given. More raise the recall and take longer." min:"1" max:"64"`
 
 	Keep []ordering.Key `yaml:"keep" doc:"Which of several duplicates stays: first (unless given), longest, or the first in the order of these columns."`
 	ID   string         `yaml:"id" doc:"A column of unique, non-null values. Without it a row's id is its position in the stage's input, from 0, which the outputs get as row_id; an input that already has row_id keeps it."`
@@ -49,7 +52,7 @@ type Options struct {
 	Signatures    bool       `yaml:"signatures" doc:"minhash: add the column signature, so that a later job with this output as against does not hash it again."`
 }
 
-const exactMethod, fuzzyMethod, containmentScorer = "exact", "fuzzy", "containment"
+const exactMethod, fuzzyMethod, semanticMethod, containmentScorer = "exact", "fuzzy", "semantic", "containment"
 
 // The columns that the stage adds.
 const (
@@ -86,6 +89,10 @@ func (o *Options) Plan(_ context.Context, p *stages.Planner) {
 		passed = columnar.WithFields(passed, arrow.Field{Name: signatureColumn, Type: arrow.ListOf(arrow.PrimitiveTypes.Int64)})
 	}
 	planSplit(p, rows, passed, found, o.Mark)
+	if o.Method == semanticMethod {
+		p.Counts = append(p.Counts, partitionsCount, sampledCount, foundCount)
+		p.Ratios = []stages.Ratio{{Name: "recall", Part: foundCount, Whole: sampledCount}}
+	}
 	o.planReport(p, found)
 }
 
@@ -96,6 +103,9 @@ func (o *Options) planMethod(p *stages.Planner, c comparison) (matches, signed *
 	}
 	if o.Method == fuzzyMethod {
 		return planFuzzy(p, c), nil
+	}
+	if o.Method == semanticMethod {
+		return o.planSemantic(p, c), nil
 	}
 	if o.Scorer == containmentScorer {
 		return planContainment(p, c, o.shingles()), nil

@@ -28,6 +28,8 @@ func (o *Options) planKeep(p *stages.Planner, rows corpus) corpus {
 		case key == keepFirst:
 		case key == keepLongest && o.Method == exactMethod:
 			p.Notef("equal keys are equally long, so `keep: longest` decides nothing; to prefer the longest of another column, compute its length and keep by that")
+		case key == keepLongest && o.Method == semanticMethod:
+			p.Problemf("keep", "vectors are equally long; to keep the longest text, compute its length and keep by that column")
 		case key == keepLongest:
 			keys = append(keys, ordering.Key{Column: lengthField.Name, Order: "desc"})
 		default:

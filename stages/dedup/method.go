@@ -32,12 +32,17 @@ type corpus struct {
 	order []columnar.SortKey
 	// fields, if set, keeps the columns apart and adds blocking keys. Otherwise they are one text.
 	fields *pairing.Side
+	// vector, if it has a name, is compared, and columns only stand for it in the report.
+	vector arrow.Field
 }
 
 var textSchema = arrow.NewSchema([]arrow.Field{{Name: textColumn, Type: arrow.BinaryTypes.String}}, nil)
 
 // reads names the columns that pack needs.
 func (c corpus) reads() []string {
+	if c.vector.Name != "" {
+		return []string{c.vector.Name}
+	}
 	if c.fields != nil {
 		return c.fields.Reads
 	}
@@ -45,6 +50,9 @@ func (c corpus) reads() []string {
 }
 
 func (c corpus) packedSchema() *arrow.Schema {
+	if c.vector.Name != "" {
+		return vectorSchema
+	}
 	if c.fields != nil {
 		return c.fields.Schema
 	}
@@ -53,6 +61,9 @@ func (c corpus) packedSchema() *arrow.Schema {
 
 // pack gives what a judge reads of each row.
 func (c corpus) pack(batch arrow.Record) (arrow.Record, error) {
+	if c.vector.Name != "" {
+		return packVectors(columnar.Column(batch, c.vector.Name))
+	}
 	if c.fields != nil {
 		return c.fields.Pack(batch)
 	}

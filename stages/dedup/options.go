@@ -6,6 +6,7 @@ import (
 
 	"lodepipe/columnar"
 	"lodepipe/stages"
+	"lodepipe/stages/dense"
 	"lodepipe/stages/pairing"
 )
 
@@ -17,6 +18,7 @@ func (o *Options) check(p *stages.Planner) {
 		"threshold": o.Threshold != nil, "ngram": o.Ngram != nil, "analyzer": o.Analyzer != "", "scorer": o.Scorer != "",
 		"linkage": o.Linkage != "", "signatures": o.Signatures, "keep": len(o.Keep) > 0, "column": o.Column != "",
 		"against_column": o.AgainstColumn != nil, "against_id": o.AgainstID != "", "qval": o.Qval != nil, "block_by": o.BlockBy != nil,
+		"exact_up_to": o.ExactUpTo != nil, "probes": o.Probes != nil,
 	}
 	refuse := func(when bool, why string, options ...string) {
 		for _, option := range options {
@@ -29,8 +31,10 @@ func (o *Options) check(p *stages.Planner) {
 	refuse(o.Method == exactMethod, "the exact method does not take this option; remove it, or set `method: minhash` to find near-duplicates",
 		"threshold", "ngram", "analyzer", "scorer", "linkage", "signatures")
 	refuse(o.Method != fuzzyMethod, "only `method: fuzzy` takes this option", "qval", "block_by")
-	refuse(o.Method == fuzzyMethod, "only `method: minhash` takes this option", "ngram", "analyzer", "signatures")
-	refuse(o.Method != fuzzyMethod && o.Scorer != "jaccard" && o.Scorer != containmentScorer,
+	refuse(o.Method != semanticMethod, "only `method: semantic` takes this option", "exact_up_to", "probes")
+	refuse(o.Method == semanticMethod && o.Scorer != "cosine", "the semantic method compares by cosine; remove this option", "scorer")
+	refuse(o.Method == fuzzyMethod || o.Method == semanticMethod, "only `method: minhash` takes this option", "ngram", "analyzer", "signatures")
+	refuse(o.Method != fuzzyMethod && o.Method != semanticMethod && o.Scorer != "jaccard" && o.Scorer != containmentScorer,
 		"minhash takes jaccard or containment; for a string scorer, set `method: fuzzy`", "scorer")
 	for _, column := range o.Columns {
 		if o.Method != fuzzyMethod && (column.Scorer != "" || column.Qval != nil || column.Weight != nil) {
@@ -41,8 +45,8 @@ func (o *Options) check(p *stages.Planner) {
 		}
 		refuse(column.AgainstColumn != "", "name the other input's columns either here or in `columns`", "against_column")
 	}
-	if o.Method == fuzzyMethod && o.Threshold == nil {
-		p.Problemf("threshold", "the fuzzy method has no default threshold; give one from %g to 1, such as 0.9", leastThreshold)
+	if (o.Method == fuzzyMethod || o.Method == semanticMethod) && o.Threshold == nil {
+		p.Problemf("threshold", "the %s method has no default threshold; give one from %g to 1, such as 0.9", o.Method, leastThreshold)
 	}
 	refuse(o.Columns != nil, "give either `column` or `columns`", "column")
 	refuse(o.Against == "", "this option needs `against`, the other input", "against_column", "against_id")
@@ -66,9 +70,12 @@ func (o *Options) check(p *stages.Planner) {
 
 // comparison finds the columns that the options name, and plans the order of keeping.
 func (o *Options) comparison(p *stages.Planner) comparison {
-	option, columns := "columns", o.Columns
+	option, columns, usual := "columns", o.Columns, "text"
+	if o.Method == semanticMethod {
+		usual = "embedding"
+	}
 	if columns == nil {
-		option, columns = "column", []pairing.Column{{Column: cmp.Or(o.Column, "text")}}
+		option, columns = "column", []pairing.Column{{Column: cmp.Or(o.Column, usual)}}
 	}
 	var names, others []string
 	for _, column := range columns {
@@ -90,10 +97,16 @@ func (o *Options) comparison(p *stages.Planner) comparison {
 	if o.Method == fuzzyMethod {
 		o.addFields(p, &c, columns)
 	}
+	if o.Method == semanticMethod {
+		dense.CheckAlike(p, option, c.rows.vector, cmp.Or(c.against, &c.rows).vector)
+	}
 	return c
 }
 
 func (o *Options) corpus(p *stages.Planner, table *stages.Table, option string, names []string) corpus {
+	if o.Method == semanticMethod {
+		return vectorCorpus(p, table, option, names, o.ID, o.AgainstID)
+	}
 	if len(names) == 0 {
 		p.Problemf(option, "name at least one column")
 	}

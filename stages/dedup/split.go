@@ -38,10 +38,12 @@ func planSplit(p *stages.Planner, rows *stages.Table, passed *arrow.Schema, foun
 		}
 	}
 	judged := stages.Output{Schema: columnar.WithFields(passed, added...), Passes: true}
-	step.Outputs, p.Counts = []stages.Output{{Schema: passed, Passes: true}, judged}, []string{removedOutput}
+	count := removedOutput
+	step.Outputs = []stages.Output{{Schema: passed, Passes: true}, judged}
 	if s.marks = mark; mark {
-		step.Outputs, p.Counts = []stages.Output{judged}, []string{markedCount}
+		step.Outputs, count = []stages.Output{judged}, markedCount
 	}
+	p.Counts = append(p.Counts, count)
 	step.Open = s.open
 	outputs := p.Add(step)
 	p.Give("", outputs[0])

@@ -48,9 +48,9 @@ type verifier[T any] struct {
 	positions []int64
 	size      int64
 	settled   bool
-	// waiting counts the stashed rows, and othersWait says that some are from the other input.
-	waiting    int
-	othersWait bool
+	// Of the rows searched in the block, waiting are stashed. othersWait says that some of those are from the other input.
+	searched, waiting int
+	othersWait        bool
 
 	matches matchList
 	// With transitive linkage every row of the component is in clusters, and the block starts at base.
@@ -156,7 +156,7 @@ func (v *verifier[T]) enlist(start int, positions []int64) {
 func (v *verifier[T]) search(ctx context.Context, rows []T, positions []int64) (open []int32, err error) {
 	others := countOthers(positions)
 	var hits []record.Hit
-	if start := v.base + len(v.block) + v.waiting; v.transitive {
+	if start := v.base + len(v.block) + v.searched; v.transitive {
 		v.enlist(start, positions)
 		err = v.judge.join(ctx, rows, v.clusters, v.base, start)
 	} else {
@@ -166,7 +166,7 @@ func (v *verifier[T]) search(ctx context.Context, rows []T, positions []int64) (
 		return nil, err
 	}
 	v.match(positions[others:], hits)
-	v.othersWait = v.othersWait || others > 0
+	v.searched, v.othersWait = v.searched+len(rows), v.othersWait || others > 0
 	for row := range positions {
 		if (v.transitive || row < others || hits[row-others].Row < 0) && (v.against == nil || v.othersWait) {
 			open = append(open, int32(row))
@@ -184,7 +184,7 @@ func (v *verifier[T]) finish(ctx context.Context) error {
 			}
 		}
 		waiting := v.waiting
-		v.base += len(v.block)
+		v.base, v.searched = v.base+len(v.block), 0
 		clear(v.block)
 		v.block, v.positions, v.size, v.settled, v.waiting, v.othersWait = v.block[:0], v.positions[:0], 0, false, 0, false
 		if waiting == 0 {

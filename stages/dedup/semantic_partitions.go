@@ -1,0 +1,186 @@
+package dedup
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"lodepipe/columnar"
+	"lodepipe/internal/kmeans"
+	"lodepipe/internal/nearest"
+	"lodepipe/stages"
+	"lodepipe/stages/keyed"
+)
+
+const (
+	closenessColumn = "closeness"
+	// The sample for k-means has this many rows for each centroid, within a size that cannot follow the memory, since it shapes the result.
+	samplePerCentroid, leastPerCentroid, trainingBytes = 24, 8, 32 << 20
+)
+
+// copySchema has a row of codeSchema for each partition that it is in, with its cosine to the centroid.
+var copySchema = arrow.NewSchema(slices.Concat(keyed.Words(component),
+	[]arrow.Field{{Name: closenessColumn, Type: arrow.PrimitiveTypes.Float32}}, codeSchema.Fields()), nil)
+
+// planPartitions gives a table of copySchema, and for the recall one of pairSchema.
+func (s semantic) planPartitions(p *stages.Planner) (copies, pairs *stages.Table) {
+	own := planCodes(p, "codes", s.rows, 0)
+	codes, others := own, own
+	if s.against != nil {
+		others = planCodes(p, "codes of against", *s.against, -1)
+		codes = union(others, own)
+	}
+	trained := p.Add(stages.Step{
+		Name:    "centroids",
+		Inputs:  []stages.Input{whole(codes)},
+		Outputs: []stages.Output{{Schema: codeSchema}, {Schema: codeSchema}},
+		Open: func(task stages.Task) (stages.Operator, error) {
+			count := func(table *stages.Table) float64 { return float64(slices.Max(task.Ordinals(table))) }
+			return s.newTrainer(task, count(own), count(others)), nil
+		},
+	})
+	tables := p.Add(stages.Step{
+		Name:    "partitions",
+		Inputs:  []stages.Input{{Table: codes, Reads: columnar.Names(codeSchema)}, whole(trained[0]), whole(trained[1])},
+		Outputs: []stages.Output{{Schema: copySchema}, {Schema: pairSchema}},
+		Open:    s.openDealer,
+	})
+	return tables[0], tables[1]
+}
+
+func whole(table *stages.Table) stages.Input {
+	return stages.Input{Table: table, Reads: columnar.Names(table.Schema), Route: stages.Whole{}}
+}
+
+// trainer sees every code in row order. It gives the centroids and the rows on which recall is measured, or neither for an exact search.
+type trainer struct {
+	semantic
+	task   stages.Task
+	random *rand.Rand
+	length int
+	// Each row has a chance to be in either sample. Recall is measured from the smaller input.
+	total, partitions, recallChance float64
+	recallOthers                    bool
+	training, measured              codeList
+}
+
+func (s semantic) newTrainer(task stages.Task, own, others float64) *trainer {
+	t := &trainer{semantic: s, task: task, random: rand.New(rand.NewPCG(3, 4)), total: own}
+	pairs := own * own / 2
+	if s.against != nil {
+		t.total, pairs, t.recallOthers = own+others, own*others, others < own
+	}
+	if limit := float64(s.exactUpTo); pairs > limit*limit/2 {
+		// With four probes, finding the partitions then takes as long as searching them.
+		t.partitions, t.recallChance = math.Ceil(4*math.Sqrt(pairs/t.total)), recallRows/min(own, others)
+	}
+	return t
+}
+
+func (t *trainer) Push(_ context.Context, batch stages.Batch) error {
+	positions := columnar.Values[int64](batch, keyed.At)
+	for row, point := range codesOf(batch) {
+		at := positions[row]
+		if t.length == 0 {
+			t.length = point.Len()
+		} else if point.Len() != t.length {
+			fault := fmt.Errorf("has %d numbers, but an earlier vector has %d; use vectors from the same model", point.Len(), t.length)
+			if at < 0 {
+				return t.against.blame(-1, stages.Position(^at), fault)
+			}
+			return t.rows.blame(0, stages.Position(at), fault)
+		}
+		wanted := min(t.partitions*samplePerCentroid, trainingBytes/float64(t.length))
+		if t.random.Float64()*t.total < wanted {
+			t.training.add(at, point)
+		}
+		if t.random.Float64() < t.recallChance && t.recallOthers == (at < 0) {
+			t.measured.add(at, point)
+		}
+	}
+	return nil
+}
+
+func (t *trainer) Flush(ctx context.Context) error {
+	k := min(int(t.partitions), len(t.training.at)/leastPerCentroid)
+	if k < 2 {
+		t.task.Count(partitionsCount, 1)
+		return nil
+	}
+	centroids, err := kmeans.Train(ctx, t.cpu, t.task.Pool(), codesOf(t.training.record()), k)
+	if err != nil {
+		return err
+	}
+	t.task.Count(partitionsCount, int64(len(centroids)))
+	var list codeList
+	for _, centroid := range centroids {
+		list.add(0, centroid)
+	}
+	if err := t.task.Emit(0, list.record()); err != nil {
+		return err
+	}
+	return t.task.Emit(1, t.measured.record())
+}
+
+func (*trainer) Close() {}
+
+// sideCodes reads a small side input of codeSchema.
+func sideCodes(side columnar.Batches) (points []nearest.Point, positions []int64, err error) {
+	for batch, err := range side {
+		if err != nil {
+			return nil, nil, err
+		}
+		points, positions = append(points, codesOf(batch)...), append(positions, columnar.Values[int64](batch, keyed.At)...)
+	}
+	return points, positions, nil
+}
+
+// openDealer copies each code to its partitions. Without centroids there is just one.
+func (s semantic) openDealer(task stages.Task) (stages.Operator, error) {
+	points, _, err := sideCodes(task.Side(1))
+	if err != nil {
+		return nil, err
+	}
+	scan, err := s.newFullScan(task, task.Side(2))
+	if err != nil {
+		return nil, err
+	}
+	var centroids *kmeans.Centroids
+	if len(points) > 0 {
+		centroids = kmeans.New(s.cpu, points)
+	}
+	// A match lies within the threshold's distance of a row, and seldom straight towards a centroid, so
+	// a partition that is much further than the nearest is not worth a copy.
+	margin := float32(math.Sqrt(2-2*s.threshold) * float64(s.probes) / 16)
+	return stages.PushFunc(func(ctx context.Context, batch stages.Batch) (err error) {
+		codes := codesOf(batch)
+		probes, each := make([]kmeans.Probe, len(codes)), 1
+		if centroids != nil {
+			each = s.probes
+			if probes, err = centroids.Nearest(ctx, task.Pool(), codes, each); err != nil {
+				return err
+			}
+		}
+		var rows []int32
+		var partitions []int64
+		var closeness []float32
+		for i, probe := range probes {
+			if probe.Cosine >= probes[i-i%each].Cosine-margin {
+				rows, partitions, closeness = append(rows, int32(i/each)), append(partitions, int64(probe.Partition)), append(closeness, probe.Cosine)
+			}
+		}
+		keys := []arrow.Array{columnar.Numbers(partitions), columnar.Numbers(closeness)}
+		if err := task.Emit(0, keyed.Record(copySchema, keys, columnar.Take(columnar.Project(batch, codeSchema), rows).Columns())); err != nil {
+			return err
+		}
+		pairs, err := scan.pairs(ctx, codes, columnar.Values[int64](batch, keyed.At))
+		if err != nil {
+			return err
+		}
+		return task.Emit(1, pairs)
+	}), nil
+}
