@@ -68,11 +68,14 @@ var methods = map[string]method{
 
 func longer(a, b int) int { return max(a, b) }
 
+// Names lists the scorers.
+func Names() []string { return slices.Sorted(maps.Keys(methods)) }
+
 // New returns the scorer that options describe.
 func New(options Options) (*Scorer, error) {
 	method, found := methods[options.Name]
 	if !found {
-		names := slices.Sorted(maps.Keys(methods))
+		names := Names()
 		return nil, fmt.Errorf("there is no string scorer %q%s (they are: %s)", options.Name, suggest.Hint(options.Name, names), strings.Join(names, ", "))
 	}
 	if weights := options.Alpha + options.Beta; options.Qval < 0 || !(min(options.Alpha, options.Beta) >= 0) || math.IsInf(weights, 0) {

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
 
 sys.path.append(str(Path(__file__).parent.parent))
@@ -89,3 +90,26 @@ def test_vectors(compare: Compare) -> None:
     left, right = left.astype(np.float64), right.astype(np.float64)
     assert compare({}, *columns) == pytest.approx(cosine_similarity(left, right).diagonal(), abs=1e-12)
     assert compare({"scorer": "dot"}, *columns) == pytest.approx((left * right).sum(axis=1), abs=1e-12)
+
+
+@pytest.mark.parametrize("middle", ["both.parquet", "both.jsonl"])
+@pytest.mark.parametrize(("method", "reference"), [("tfidf", TfidfVectorizer), ("hashing", HashingVectorizer)])
+def test_sparse_vectors(
+    run_job: Callable[..., Any], tmp_path: Path, pairs: Pairs, middle: str, method: str, reference: Any
+) -> None:
+    left, right = zip(*pairs[:1500], ("", "no terms"), strict=True)
+    pq.write_table(pa.table({"a": left, "b": right}), tmp_path / "in.parquet")
+    vectorize = [
+        {"read": {"path": "in.parquet"}},
+        {"name": "fit", "vectorize": {"column": "a", "output": "x", "method": method, "norm": "none"}},
+        {"vectorize": {"column": "b", "output": "y", "load": {"stage": "fit"}}},
+        {"write": {"path": middle}},
+    ]
+    run_job({"stages": vectorize})
+    scorers = [{"compare": {"left": "x", "right": "y", "scorer": name, "output": name}} for name in ("cosine", "dot")]
+    run_job({"stages": [{"read": {"path": middle}}, *scorers, {"write": {"path": "out.parquet"}}]})
+    model = reference(norm=None).fit(left)
+    x, y = model.transform(left), model.transform(right)
+    found = pq.read_table(tmp_path / "out.parquet")
+    assert found["cosine"].to_pylist() == pytest.approx(cosine_similarity(x, y).diagonal(), abs=1e-12)
+    assert found["dot"].to_pylist() == pytest.approx((x @ y.T).diagonal(), rel=1e-12)

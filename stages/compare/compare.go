@@ -3,6 +3,8 @@ package compare
 
 import (
 	"context"
+	"errors"
+	"strconv"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -12,13 +14,14 @@ import (
 	"lodepipe/stages"
 	"lodepipe/stages/dense"
 	"lodepipe/stages/scoring"
+	"lodepipe/stages/vectorize"
 )
 
 // Kind describes the stage.
 var Kind = stages.Kind{
 	Name:    "compare",
 	Summary: "Scores how alike two columns of each row are.",
-	Details: "Both columns hold text, for which the usual scorer is `ratio`, or both hold vectors, for which it is `cosine`. " +
+	Details: "Both columns hold text, for which the usual scorer is `ratio`, or both hold dense or sparse vectors, for which it is `cosine`. " +
 		"If either value is null, so is the score. [Matching](matching.md) describes the scorers.",
 	Example: "compare: {left: text, right: text, scorer: jaro_winkler}",
 	New:     func() stages.Stage { return &Options{} },
@@ -33,20 +36,31 @@ type Options struct {
 }
 
 // rowScorer readies a slice of a batch, and returns what scores a row that has both values.
+// A RowError counts the rows of the slice.
 type rowScorer func(batch arrow.Record, left, right string) (func(row int) (float64, error), error)
 
 // Plan implements stages.Stage.
 func (o *Options) Plan(_ context.Context, p *stages.Planner) {
-	var ready rowScorer
-	accepts := stages.Text
-	if dense.Chosen(o.Options, p.Input, o.Left) {
-		ready, accepts = o.vectorScorer(p), dense.Vectors
-	} else {
-		ready = o.stringScorer(p)
+	o.CheckName(p, "cosine", "dot")
+	columns := func(accepts stages.Accepts) (left, right arrow.Field) {
+		left, _ = p.Column(p.Input, "left", o.Left, accepts)
+		right, _ = p.Column(p.Input, "right", o.Right, accepts)
+		return left, right
 	}
-	left, _ := p.Column(p.Input, "left", o.Left, accepts)
-	right, _ := p.Column(p.Input, "right", o.Right, accepts)
-	dense.CheckAlike(p, "right", left, right)
+	var ready rowScorer
+	var left, right arrow.Field
+	switch {
+	case vectorize.Chosen(o.Options, p.Input, o.Left):
+		left, right = columns(vectorize.Sparse)
+		ready = o.sparseScorer(o.metric(p), vectorize.CheckAlike(p, "right", left, right, strconv.Quote(right.Name)))
+	case dense.Chosen(o.Options, p.Input, o.Left):
+		left, right = columns(dense.Vectors)
+		dense.CheckAlike(p, "right", left, right)
+		ready = o.denseScorer(o.metric(p))
+	default:
+		ready = o.stringScorer(p)
+		left, right = columns(stages.Text)
+	}
 	output := arrow.Field{Name: p.OutputName(o.Output, "score"), Type: arrow.PrimitiveTypes.Float64, Nullable: true}
 	p.Give("", p.Add(stages.Step{
 		Name:    "compare",
@@ -76,6 +90,9 @@ func apply(ready rowScorer, batch stages.Batch, left, right string) (arrow.Array
 		return columnar.Nulls(arrow.PrimitiveTypes.Float64, a.Len()), nil
 	}
 	score, err := ready(batch.Record, left, right)
+	if fault, ok := errors.AsType[*stages.RowError](err); ok {
+		fault.At += batch.Start
+	}
 	if err != nil {
 		return nil, err
 	}

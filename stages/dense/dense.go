@@ -25,7 +25,7 @@ var Vectors = stages.Accepts{Name: "a list of numbers", Fits: func(t arrow.DataT
 // Chosen says whether the options ask for a vector scorer, or name none for a column of vectors.
 func Chosen(o scoring.Options, table *stages.Table, column string) bool {
 	field, found := columnar.FindField(table.Schema, column)
-	return o.Scorer == "cosine" || o.Scorer == "dot" || o.Scorer == "" && found && Vectors.Fits(field.Type)
+	return o.ForVectors() || o.Scorer == "" && found && Vectors.Fits(field.Type)
 }
 
 // Metric returns the scorer that the options name, which is cosine if they name none.

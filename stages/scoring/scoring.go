@@ -3,8 +3,11 @@ package scoring
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"lodepipe/internal/similarity"
+	"lodepipe/internal/suggest"
 	"lodepipe/stages"
 )
 
@@ -15,6 +18,18 @@ type Options struct {
 	Alpha    *float64 `yaml:"alpha" min:"0" doc:"For tversky, the weight of what only the first string holds. Without it, 1."`
 	Beta     *float64 `yaml:"beta" min:"0" doc:"For tversky, the weight of what only the second string holds. Without it, 1."`
 	Distance bool     `yaml:"distance" doc:"Give the distance in place of the similarity."`
+}
+
+// ForVectors says whether the scorer that is named takes vectors.
+func (o Options) ForVectors() bool { return o.Scorer == "cosine" || o.Scorer == "dot" }
+
+// CheckName reports a scorer that is neither a string scorer nor one of the stage's others.
+// It then drops the name, so that planning goes on with the usual one.
+func (o *Options) CheckName(p *stages.Planner, others ...string) {
+	if names := slices.Concat(others, similarity.Names()); o.Scorer != "" && !slices.Contains(names, o.Scorer) {
+		p.Problemf("scorer", "there is no scorer %q%s (they are: %s)", o.Scorer, suggest.Hint(o.Scorer, names), strings.Join(names, ", "))
+		o.Scorer = ""
+	}
 }
 
 // Build returns the string scorer chosen, which is usual if none is named.

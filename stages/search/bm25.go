@@ -54,9 +54,8 @@ type bm25Search struct {
 }
 
 func (o *Options) bm25Ranker(p *stages.Planner) ranker {
-	name := cmp.Or(o.Column, "text")
-	own, _ := p.Column(p.Input, "column", name, stages.Text)
-	other, _ := p.Column(p.Refs[o.Against], "against_column", cmp.Or(o.AgainstColumn, name), stages.Text)
+	own, _ := p.Column(p.Input, "column", o.Column, stages.Text)
+	other, _ := p.Column(p.Refs[o.Against], "against_column", cmp.Or(o.AgainstColumn, o.Column), stages.Text)
 	s := &bm25Search{column: own.Name, againstColumn: other.Name, k1: 1.5, b: 0.75, goal: o.goal(p)}
 	if o.K1 != nil {
 		s.k1 = *o.K1

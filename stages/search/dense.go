@@ -34,12 +34,13 @@ func (o *Options) denseRanker(p *stages.Planner) ranker {
 		p.Problemf("", "`columns`, `block_by` and `distance` are for the string scorers; remove them to search vectors")
 	}
 	if o.ScoreCutoff != nil {
-		if s.Cutoff = *o.ScoreCutoff; s.Metric == nearest.Cosine {
-			o.cutoff(p, "cosine", 1)
-		}
+		s.Cutoff = *o.ScoreCutoff
 	}
-	own, _ := p.Column(p.Input, "column", cmp.Or(o.Column, "embedding"), dense.Vectors)
-	other, _ := p.Column(s.table, "against_column", cmp.Or(o.AgainstColumn, o.Column, "embedding"), dense.Vectors)
+	if s.Metric == nearest.Cosine {
+		o.checkCosineCutoff(p)
+	}
+	own, _ := p.Column(p.Input, "column", o.Column, dense.Vectors)
+	other, _ := p.Column(s.table, "against_column", cmp.Or(o.AgainstColumn, o.Column), dense.Vectors)
 	dense.CheckAlike(p, "against", own, other)
 	s.own, s.other = own.Name, other.Name
 	var err error
@@ -47,6 +48,14 @@ func (o *Options) denseRanker(p *stages.Planner) ranker {
 		p.Problemf("", "%v", err)
 	}
 	return ranker{queries: []string{s.own}, docs: []string{s.other}, minuteRows: 1 << 13, rank: s.rank}
+}
+
+func (o *Options) checkCosineCutoff(p *stages.Planner) {
+	if cutoff := *cmp.Or(o.ScoreCutoff, new(0.0)); cutoff > 1 {
+		p.Problemf("score_cutoff", "cosine scores from -1 to 1, so nothing can reach %g", cutoff)
+	} else if cutoff < -1 {
+		p.Problemf("score_cutoff", "cosine scores from -1 to 1, so everything reaches %g; raise it, or remove it", cutoff)
+	}
 }
 
 func (s *denseSearch) rank(ctx context.Context, task stages.Task, batch arrow.Record, docs columnar.Batches) ([][]record.Hit, error) {

@@ -47,6 +47,9 @@ func TestDenseResults(t *testing.T) {
 			{search.Options{K: 2, Column: "embedding"}, "[0 2 0 2 0 2 4 3]", "[1 1 1 1 0 0 1 0]"},
 			{search.Options{K: 1, Options: scoring.Options{Scorer: "dot"}}, "[2 2 0 4]", "[50 100 0 1]"},
 			{search.Options{K: 9, Options: byCosine, ScoreCutoff: new(1.0)}, "[0 2 0 2 4]", "[1 1 1 1 1]"},
+			{search.Options{K: 1}, "[0 0 0 4]", "[1 1 0 1]"},
+			{search.Options{K: 9, Options: scoring.Options{Scorer: "dot"}, ScoreCutoff: new(-3.0), ExcludeSelf: true}, "[2 3 4 0 3 0 2 4 3 0]", "[50 0 -3 50 0 0 0 0 0 -3]"},
+			{search.Options{K: 9, Options: byCosine, ScoreCutoff: new(-0.5), ExcludeSelf: true}, "[2 3 0 3 0 2 4 3]", "[1 0 1 0 0 0 0 0]"},
 			{search.Options{K: 2, Options: byCosine, ExcludeSelf: true}, "[2 3 0 3 0 2 3 0]", "[1 0 1 0 0 0 0 -0.6]"},
 			{search.Options{K: 1, Options: byCosine, ExcludeSelf: true, ID: "key"}, "[12 10 10 13]", "[1 1 0 0]"},
 		} {
@@ -75,6 +78,8 @@ func TestDenseRefusals(t *testing.T) {
 			`has 2 numbers and "embedding" has 3`:                         with(cut, usual, fixed(2), fixed(3)),
 			`from one, but "embedding" from two`:                          with(cut, usual, good, embedded(t, floatList, "two", "[1,2]")),
 			"nothing can reach 90":                                        with(cut, search.Options{Options: byCosine, ScoreCutoff: new(90.0)}, good, good),
+			"everything reaches -2":                                       with(cut, search.Options{Options: byCosine, ScoreCutoff: new(-2.0)}, good, good),
+			`did you mean "cosine"`:                                       with(cut, search.Options{Options: scoring.Options{Scorer: "cosin"}}, good, good),
 			"are for the string scorers":                                  with(cut, search.Options{Options: byCosine, BlockBy: [][]string{{"key"}}}, good, good),
 			"only one input has ids":                                      with(cut, search.Options{Options: byCosine, ExcludeSelf: true, AgainstID: "key"}, good, good),
 		} {

@@ -18,6 +18,7 @@ type searcher struct {
 	ranker
 	query, doc origin
 	schema     *arrow.Schema
+	k          int64
 	// self is nil unless self-matches are dropped.
 	self *selfMatches
 }
@@ -57,58 +58,95 @@ func (o *operator) Flush(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	docs, numbers, err := o.fetch(hits)
-	if err == nil && o.self != nil {
-		err = o.dropSelf(hits, queries, docs, numbers)
+	return o.publish(queries, hits)
+}
+
+// match is one hit of a query.
+type match struct {
+	query int
+	record.Hit
+}
+
+// publish emits the hits, in runs so short that the columns which they bring fit in memory.
+func (o *operator) publish(queries arrow.Record, hits [][]record.Hit) error {
+	var matches []match
+	for query, found := range hits {
+		for _, hit := range found {
+			matches = append(matches, match{query, hit})
+		}
 	}
+	given := make([]int64, len(hits))
+	for run := len(matches); len(matches) > 0; {
+		run = min(run, len(matches))
+		docs, numbers, err := o.fetch(matches[:run])
+		if errors.Is(err, errTooMany) {
+			run = (run + 1) / 2
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := o.emitRun(matches[:run], given, queries, docs, numbers); err != nil {
+			return err
+		}
+		matches = matches[run:]
+	}
+	for _, n := range given {
+		if n == 0 {
+			o.task.Count(unmatchedCount, 1)
+		}
+	}
+	return nil
+}
+
+// emitRun takes what fetch gave for the matches. given counts each query's results so far.
+func (o *operator) emitRun(matches []match, given []int64, queries, docs arrow.Record, numbers []int) error {
+	isSelf, err := o.isSelf(queries, docs)
 	if err != nil {
 		return err
 	}
 	var list results
 	var size int64
-	for query, found := range hits {
-		if len(found) == 0 {
-			o.task.Count(unmatchedCount, 1)
+	for _, m := range matches {
+		row, _ := slices.BinarySearch(numbers, m.Row)
+		if given[m.query] == o.k || isSelf(m.query, row, m.Row) {
+			continue
 		}
-		for i, hit := range found {
-			list.queries.add(query, o.first+int64(query))
-			row, _ := slices.BinarySearch(numbers, hit.Row)
-			list.docs.add(row, int64(hit.Row))
-			list.ranks, list.scores = append(list.ranks, int64(i+1)), append(list.scores, hit.Score)
-			if o.query.brought != nil {
-				size += columnar.RowSize(queries, query)
+		given[m.query]++
+		list.queries.add(m.query, o.first+int64(m.query))
+		list.docs.add(row, int64(m.Row))
+		list.ranks, list.scores = append(list.ranks, given[m.query]), append(list.scores, m.Score)
+		if o.query.brought != nil {
+			size += columnar.RowSize(queries, m.query)
+		}
+		if o.doc.brought != nil {
+			size += columnar.RowSize(docs, row)
+		}
+		if len(list.ranks) == columnar.BatchRows || size >= columnar.BatchBytes {
+			if err := o.emit(list, queries, docs); err != nil {
+				return err
 			}
-			if o.doc.brought != nil {
-				size += columnar.RowSize(docs, row)
-			}
-			if len(list.ranks) == columnar.BatchRows || size >= columnar.BatchBytes {
-				if err := o.emit(list, queries, docs); err != nil {
-					return err
-				}
-				list, size = results{}, 0
-			}
+			list, size = results{}, 0
 		}
 	}
 	return o.emit(list, queries, docs)
 }
 
-// fetch reads the other input again for the columns that results take from it. It gives each row that was hit, and the rows' numbers.
-func (o *operator) fetch(hits [][]record.Hit) (docs arrow.Record, numbers []int, err error) {
+var errTooMany = errors.New("the rows do not fit in memory")
+
+// fetch reads the other input again for the columns that results take from it. It gives each row that was hit,
+// and the rows' numbers, or else errTooMany. One row always fits.
+func (o *operator) fetch(matches []match) (docs arrow.Record, numbers []int, err error) {
 	schema := columnar.SelectFields(o.doc.id.Table.Schema, o.doc.reads())
 	if schema.NumFields() == 0 {
 		return nil, nil, nil
 	}
-	for _, found := range hits {
-		for _, hit := range found {
-			numbers = append(numbers, hit.Row)
-		}
+	for _, m := range matches {
+		numbers = append(numbers, m.Row)
 	}
-	if slices.Sort(numbers); len(numbers) == 0 {
-		return nil, nil, nil
-	}
+	slices.Sort(numbers)
 	numbers = slices.Compact(numbers)
 	var parts []arrow.Record
-	start, wanted := 0, numbers
+	start, wanted, room := 0, numbers, o.task.Memory()
 	for batch, err := range o.task.Side(1) {
 		if err != nil {
 			return nil, nil, err
@@ -117,7 +155,11 @@ func (o *operator) fetch(hits [][]record.Hit) (docs arrow.Record, numbers []int,
 		for ; len(wanted) > 0 && wanted[0] < start+int(batch.NumRows()); wanted = wanted[1:] {
 			rows = append(rows, int32(wanted[0]-start))
 		}
-		if parts, start = append(parts, columnar.Take(columnar.Project(batch, schema), rows)), start+int(batch.NumRows()); len(wanted) == 0 {
+		part := columnar.Take(columnar.Project(batch, schema), rows)
+		if room -= columnar.Size(part); room < 0 && len(numbers) > 1 {
+			return nil, nil, errTooMany
+		}
+		if parts, start = append(parts, part), start+int(batch.NumRows()); len(wanted) == 0 {
 			break
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"lodepipe/stages/keyed"
 	"lodepipe/stages/pairing"
 	"lodepipe/stages/scoring"
+	"lodepipe/stages/vectorize"
 )
 
 // Kind is the search stage.
@@ -32,14 +33,14 @@ var Kind = stages.Kind{
 // Options are the stage's options.
 type Options struct {
 	Against         stages.Ref       `yaml:"against" doc:"The input that is searched." required:"true"`
-	Column          string           `yaml:"column" doc:"The column of queries, text unless given, or embedding for cosine and dot. Unless given, the scorer is wratio for text and cosine for vectors."`
+	Column          string           `yaml:"column" doc:"The column of queries. Unless given, the first of text, embedding and vector that the input has and the scorer takes. Unless given, the scorer is wratio for text and cosine for vectors."`
 	AgainstColumn   string           `yaml:"against_column" doc:"The other input's column, if its name differs."`
 	Columns         []pairing.Column `yaml:"columns" doc:"Several columns to compare, in place of column. The score is their weighted mean, from 0 to 1."`
 	scoring.Options `yaml:",inline"`
 	BM25Options     `yaml:",inline"`
 
 	K           int        `yaml:"k" doc:"The most results for one query." min:"1" max:"1000000"`
-	ScoreCutoff *float64   `yaml:"score_cutoff" doc:"The least score of a result or, with distance, the greatest." min:"0"`
+	ScoreCutoff *float64   `yaml:"score_cutoff" doc:"The least score of a result or, with distance, the greatest. It can be negative for cosine and dot."`
 	BlockBy     [][]string `yaml:"block_by" doc:"Compare only rows that agree on one of these keys. A key is a column of both inputs, or a list of columns that must all agree."`
 	ExcludeSelf bool       `yaml:"exclude_self" doc:"Leave out the result whose doc_id equals its query_id."`
 
@@ -86,7 +87,7 @@ func (o *Options) Plan(_ context.Context, p *stages.Planner) {
 	if o.ExcludeSelf {
 		ranked.K++
 	}
-	s := &searcher{ranker: ranked.ranker(p)}
+	s := &searcher{ranker: ranked.ranker(p), k: int64(o.K)}
 	s.query.id, s.doc.id = pairing.Identities(p, o.ID, o.Against, o.AgainstID, docID)
 	if o.ExcludeSelf {
 		s.self = o.planSelfMatches(p, s)
@@ -109,16 +110,37 @@ func (o *Options) Plan(_ context.Context, p *stages.Planner) {
 
 // ranker chooses the way of scoring.
 func (o *Options) ranker(p *stages.Planner) ranker {
-	if o.checkBM25(p); o.Scorer == bm25Scorer {
+	o.CheckName(p, "cosine", "dot", bm25Scorer)
+	o.checkBM25(p)
+	if o.Column == "" && (o.Columns == nil || o.Scorer == bm25Scorer || o.ForVectors()) {
+		o.Column = o.usualColumn(p)
+	}
+	switch {
+	case vectorize.Chosen(o.Options, p.Input, o.Column):
+		return o.sparseRanker(p)
+	case dense.Chosen(o.Options, p.Input, o.Column):
+		return o.denseRanker(p)
+	case o.ScoreCutoff != nil && *o.ScoreCutoff < 0:
+		p.Problemf("score_cutoff", "only cosine and dot can be negative, but found %g; write 0 or more", *o.ScoreCutoff)
+	}
+	if o.Scorer == bm25Scorer {
 		return o.bm25Ranker(p)
 	}
-	if name, ok := o.sparseColumn(p); ok {
-		return o.sparseRanker(p, name)
-	}
-	if dense.Chosen(o.Options, p.Input, o.Column) {
-		return o.denseRanker(p)
-	}
 	return o.stringRanker(p)
+}
+
+// usualColumn looks for the usual names of text and of what embed and vectorize write.
+func (o *Options) usualColumn(p *stages.Planner) string {
+	names := []string{"text", "embedding", "vector"}
+	if o.ForVectors() {
+		names = names[1:]
+	} else if o.Scorer != "" {
+		names = names[:1]
+	}
+	return names[max(0, slices.IndexFunc(names, func(name string) bool {
+		_, found := columnar.FindField(p.Input.Schema, name)
+		return found
+	}))]
 }
 
 // bring appends the columns that an option asks for.

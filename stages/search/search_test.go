@@ -2,7 +2,9 @@ package search_test
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -115,17 +117,39 @@ func TestQueriesAreNumberedAcrossTasks(t *testing.T) {
 	stagetest.Want(t, out, "doc_id", "[1 0 1]")
 }
 
+func TestBroughtColumnsNeedNotFitInMemory(t *testing.T) {
+	var rows []any
+	for i := range 12 {
+		rows = append(rows, fmt.Sprint("word ", i, strings.Repeat(" ", 4<<10)))
+	}
+	texts := stagetest.Texts(rows...)
+	o := search.Options{K: 2, Options: scoring.Options{Scorer: "bm25"}, ID: "text", ExcludeSelf: true, DocColumns: stages.Pairs[string]{{Key: "text"}}}
+	// A task may hold an eighth of the memory: less than one row, a few rows, and all.
+	for _, memory := range []int64{16 << 10, 160 << 10, 1 << 30} {
+		out := stagetest.Run(t, with(stagetest.Case{Workers: 1, BatchRows: 5, Memory: memory}, o, texts.NewSlice(0, 4), texts)).Outputs[""]
+		stagetest.Want(t, out, "rank", "[1 2 1 2 1 2 1 2]")
+		for i, doc := range []int{1, 2, 0, 2, 0, 1, 0, 1} {
+			if got := columnar.Strings(out, "text").Value(i); got != rows[doc] {
+				t.Errorf("in %d bytes, result %d has %.8q and not row %d", memory, i, got, doc)
+			}
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	columns := []pairing.Column{{Column: "text"}}
 	for want, o := range map[string]search.Options{
 		"wratio scores from 0 to 100, but found 0.9; for 90%, write 90": {ScoreCutoff: new(0.9)},
 		"`columns` scores from 0 to 1, so nothing can reach 90":         {ScoreCutoff: new(90.0), Columns: columns},
-		"give either":                     {Column: "text", Columns: columns},
-		"remove `distance`":               {Options: scoring.Options{Distance: true}, Columns: columns},
-		"has the weight 0":                {Columns: []pairing.Column{{Column: "text", Weight: new(0.0)}}},
-		`block_by: there is no column "k`: {BlockBy: [][]string{{"k"}}},
-		"doc_columns: {doc_text: text}":   {QueryColumns: stages.Pairs[string]{{Key: "text"}}, DocColumns: stages.Pairs[string]{{Key: "text"}}},
-		"needs unique values":             {AgainstID: "text"},
+		"only cosine and dot can be negative":                           {ScoreCutoff: new(-1.0)},
+		"can be negative, but found -2":                                 {ScoreCutoff: new(-2.0), Options: scoring.Options{Scorer: "bm25"}},
+		`did you mean "bm25"`:                                           {Options: scoring.Options{Scorer: "bm26"}},
+		"give either":                                                   {Column: "text", Columns: columns},
+		"remove `distance`":                                             {Options: scoring.Options{Distance: true}, Columns: columns},
+		"has the weight 0":                                              {Columns: []pairing.Column{{Column: "text", Weight: new(0.0)}}},
+		`block_by: there is no column "k`:                               {BlockBy: [][]string{{"k"}}},
+		"doc_columns: {doc_text: text}":                                 {QueryColumns: stages.Pairs[string]{{Key: "text"}}, DocColumns: stages.Pairs[string]{{Key: "text"}}},
+		"needs unique values":                                           {AgainstID: "text"},
 	} {
 		stagetest.Refuses(t, with(stagetest.Case{}, o, stagetest.Texts("a"), stagetest.Texts("a", "a")), want)
 	}

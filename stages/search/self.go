@@ -3,19 +3,16 @@ package search
 import (
 	"bytes"
 	"errors"
-	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"lodepipe/columnar"
-	"lodepipe/internal/record"
 	"lodepipe/stages"
 	"lodepipe/stages/repeats"
 )
 
 // selfMatches drops the result whose id is the query's. Ids are unique, so a ranker that finds one result more than k leaves enough.
 type selfMatches struct {
-	k int
 	// id holds the ids of both inputs.
 	id arrow.Field
 }
@@ -31,7 +28,7 @@ func (o *Options) planSelfMatches(p *stages.Planner, s *searcher) *selfMatches {
 	case !other.Numbered() && o.AgainstID == "":
 		repeats.Refuse(p, other.IDs, "against_id")
 	}
-	return &selfMatches{o.K, id}
+	return &selfMatches{id}
 }
 
 // keys gives the ids of a batch in a form that is equal when they are.
@@ -43,23 +40,12 @@ func (s *selfMatches) keys(batch arrow.Record, column string) (columnar.KeyFunc,
 	return columnar.RowKey(columnar.With(batch, s.id, ids), columnar.Ascending(s.id.Name)), nil
 }
 
-// dropSelf shortens each query's hits. docs and numbers are what fetch gave for them.
-func (o *operator) dropSelf(hits [][]record.Hit, queries, docs arrow.Record, numbers []int) error {
-	same := func(query, doc int) bool { return o.first+int64(query) == int64(doc) }
-	if !o.doc.id.Numbered() && docs != nil {
-		own, errOwn := o.self.keys(queries, o.query.id.Field.Name)
-		other, errOther := o.self.keys(docs, o.doc.id.Field.Name)
-		if err := errors.Join(errOwn, errOther); err != nil {
-			return err
-		}
-		same = func(query, doc int) bool {
-			row, _ := slices.BinarySearch(numbers, doc)
-			return bytes.Equal(own(nil, query), other(nil, row))
-		}
+// isSelf returns what says that a query and a row of docs, which has this number in its input, have one id.
+func (o *operator) isSelf(queries, docs arrow.Record) (func(query, row, number int) bool, error) {
+	if o.self == nil || o.doc.id.Numbered() {
+		return func(query, _, number int) bool { return o.self != nil && o.first+int64(query) == int64(number) }, nil
 	}
-	for query, found := range hits {
-		found = slices.DeleteFunc(found, func(hit record.Hit) bool { return same(query, hit.Row) })
-		hits[query] = found[:min(len(found), o.self.k)]
-	}
-	return nil
+	own, errOwn := o.self.keys(queries, o.query.id.Field.Name)
+	other, errOther := o.self.keys(docs, o.doc.id.Field.Name)
+	return func(query, row, _ int) bool { return bytes.Equal(own(nil, query), other(nil, row)) }, errors.Join(errOwn, errOther)
 }

@@ -19,8 +19,6 @@ import (
 	"lodepipe/stages/vectorize"
 )
 
-var sparseVectors = stages.Accepts{Name: "a sparse vector", Fits: vectorize.IsSparse}
-
 // largestWeight keeps any dot product finite.
 const largestWeight = 1e140
 
@@ -36,31 +34,15 @@ type sparseSearch struct {
 	goal  inverted.Best
 }
 
-// sparseColumn names the column of queries if it is for sparseRanker.
-func (o *Options) sparseColumn(p *stages.Planner) (string, bool) {
-	name := o.Column
-	if _, embedded := columnar.FindField(p.Input.Schema, "embedding"); name == "" && o.Scorer != "" && !embedded {
-		name = "vector"
-	}
-	field, found := columnar.FindField(p.Input.Schema, name)
-	return name, found && vectorize.IsSparse(field.Type) && (o.Scorer == "" || o.Scorer == "cosine" || o.Scorer == "dot")
-}
-
-func (o *Options) sparseRanker(p *stages.Planner, name string) ranker {
+func (o *Options) sparseRanker(p *stages.Planner) ranker {
 	s := &sparseSearch{against: o.Against, table: p.Refs[o.Against], goal: o.goal(p)}
 	if s.goal.Cosine = dense.Metric(p, o.Options) == nearest.Cosine; s.goal.Cosine {
-		o.cutoff(p, "cosine", 1)
+		o.checkCosineCutoff(p)
 	}
-	own, _ := p.Column(p.Input, "column", name, sparseVectors)
-	other, _ := p.Column(s.table, "against_column", cmp.Or(o.AgainstColumn, name), sparseVectors)
+	own, _ := p.Column(p.Input, "column", o.Column, vectorize.Sparse)
+	other, _ := p.Column(s.table, "against_column", cmp.Or(o.AgainstColumn, o.Column), vectorize.Sparse)
 	s.own, s.other = own.Name, other.Name
-	a, b := vectorize.WidthOf(own), vectorize.WidthOf(other)
-	if a != nil && b != nil && *a != *b {
-		p.Problemf("against", "%q is %d wide, but %q of %s is %d wide; make both with one vectorizer", s.own, *a, s.other, o.Against, *b)
-	} else if err := columnar.CheckSpaces(own, other); err != nil {
-		p.Problemf("against", "%v; fit one vectorizer and `load` it for the other", err)
-	}
-	s.width = *cmp.Or(a, b, new(int))
+	s.width = vectorize.CheckAlike(p, "against", own, other, fmt.Sprintf("%q of %s", s.other, o.Against))
 	return ranker{queries: []string{s.own}, docs: []string{s.other}, minuteRows: invertedRows, rank: s.rank}
 }
 

@@ -47,7 +47,7 @@ func TestSparseDotEqualsBruteForce(t *testing.T) {
 	queries, a := drawSparse(t, 1, 40)
 	docs, b := drawSparse(t, 2, 400)
 	dot := scoring.Options{Scorer: "dot"}
-	for _, o := range []search.Options{{Options: dot, K: 3}, {Options: dot, K: 500}, {Options: dot, K: 9, ScoreCutoff: new(12.0)}} {
+	for _, o := range []search.Options{{Options: dot, K: 3}, {Options: dot, K: 500}, {Options: dot, K: 9, ScoreCutoff: new(12.0)}, {Options: dot, K: 500, ScoreCutoff: new(-2.0)}} {
 		run := func(c stagetest.Case) stagetest.Case { return with(c, o, queries, docs) }
 		wantInverted(t, run, o, len(a), len(b), func(query, doc int) float64 {
 			sum, none := 0.0, math.NaN()
@@ -68,7 +68,7 @@ func TestSparseCosine(t *testing.T) {
 		out := stagetest.Run(t, with(c, search.Options{Column: "vector", ScoreCutoff: new(1.0)}, table, table)).Outputs[""]
 		stagetest.Want(t, out, "doc_id", "[0 1 0 1 4]")
 		stagetest.Want(t, out, "score", "[1 1 1 1 1]")
-		out = stagetest.Run(t, with(c, search.Options{Column: "vector", K: 1, ExcludeSelf: true}, table, table)).Outputs[""]
+		out = stagetest.Run(t, with(c, search.Options{K: 1, ExcludeSelf: true}, table, table)).Outputs[""]
 		stagetest.Want(t, out, "doc_id", "[1 0]")
 	}
 }

@@ -37,7 +37,7 @@ func (o *Options) stringRanker(p *stages.Planner) ranker {
 	s := &stringSearch{k: o.K}
 	option, otherOption, columns := "columns", "columns", o.Columns
 	if columns == nil {
-		option, otherOption, columns = "column", "against_column", []pairing.Column{{Column: cmp.Or(o.Column, "text"), AgainstColumn: o.AgainstColumn}}
+		option, otherOption, columns = "column", "against_column", []pairing.Column{{Column: o.Column, AgainstColumn: o.AgainstColumn}}
 		scorer := o.Build(p, usualScorer)
 		s.rule, s.cutoff = record.Native(scorer), o.cutoff(p, scorer.Name, scorer.Scale())
 	} else {

@@ -72,7 +72,7 @@ func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
 	switch {
 	case vocabulary != nil:
 	case v.Method == hashing:
-		v.space = fmt.Sprint("hashing into ", v.width)
+		v.space = v.hashedSpace()
 		vocabulary = v.emptyVocabulary()
 	default:
 		if !v.Counts {
@@ -85,6 +85,15 @@ func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
 	if o.Save != "" {
 		o.planSave(p, vocabulary, v.Method == hashing)
 	}
+}
+
+// hashedSpace names the settings without which equal terms get other places or signs, or no terms are equal.
+func (v *vectorizer) hashedSpace() string {
+	signs := "unsigned"
+	if on(v.AlternateSign) {
+		signs = "signed"
+	}
+	return fmt.Sprintf("%s hashing of %s terms into %d", signs, v.Analyzer, v.width)
 }
 
 func (v *vectorizer) prepare(p *stages.Planner) {

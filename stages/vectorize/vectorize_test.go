@@ -126,6 +126,19 @@ func TestReweighsCounts(t *testing.T) {
 	}
 }
 
+func TestUnlikeHashingDoesNotCompare(t *testing.T) {
+	hashed := func(s settings) arrow.Field {
+		s.Method = "hashing"
+		vector, _ := columnar.FindField(stagetest.Run(t, on(stagetest.Texts("aa"), options{Settings: s})).Outputs[""].Schema(), "vector")
+		return vector
+	}
+	for i, s := range []settings{{Norm: "none", Binary: new(false)}, {AlternateSign: new(false)}, {Analyzer: "char"}} {
+		if err := columnar.CheckSpaces(hashed(settings{}), hashed(s)); (err == nil) != (i == 0) {
+			t.Errorf("%+v against the defaults: %v", s, err)
+		}
+	}
+}
+
 func TestNullIsNoDocument(t *testing.T) {
 	texts := stagetest.Texts("bb aa bb", nil, "bb")
 	result := stagetest.Run(t, on(texts, options{Settings: settings{Method: "count"}, Dense: true}))
