@@ -31,6 +31,15 @@ def figures(timing: Timing) -> list[str]:
     return [f"{timing.seconds:.2f}", f"{timing.peak_bytes / 1e6:.0f}", f"{timing.output_bytes / 1e6:.1f}"]
 
 
+def memory_target(gib: int, timing: Timing) -> str:
+    most = gib * harness.MEMORY_ALLOWANCE
+    return f"{most:g} GiB: {verdict(timing.peak_bytes <= most * 2**30)}"
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "**missed**"
+
+
 def run_case(case: Case) -> bool:
     """Prints the case's rows, and says whether every output passes its check."""
     folder = harness.emptied(harness.WORK / "run")
@@ -42,14 +51,18 @@ def run_case(case: Case) -> bool:
         return harness.call_apart(partial(case.grade, source, output), folder)[0] if case.grade else ("", True)
 
     result, agreed = grade(ours)
-    print_row(case.name, "**lodepipe**", *figures(own), "", "", result)
+    target = memory_target(case.memory_gib, own) if case.memory_gib else ""
+    print_row(case.name, "**lodepipe**", *figures(own), "", target, result)
     for peer in case.peers:
         if peer.skipped:
             print_row("", peer.name, *[""] * 5, f"skipped: {peer.skipped}")
             continue
-        timing = harness.time_peer(peer, source, theirs)
+        timing = harness.time_peer(peer, source, theirs, own)
         ratio = timing.seconds / own.seconds
-        target = "" if peer.target is None else f"{peer.target:g}x: {'met' if ratio >= peer.target else '**missed**'}"
+        target = "" if peer.target is None else f"{peer.target:g}x: {verdict(ratio >= peer.target)}"
+        if timing.stopped:
+            print_row("", peer.name, f"over {timing.seconds:.2f}", "", "", f"over {ratio:g}x", target, "stopped")
+            continue
         if case.difference:
             difference, _ = harness.call_apart(partial(case.difference, ours, theirs), folder)
             result, passed = difference or "agrees", difference is None

@@ -10,6 +10,7 @@ import json
 import os
 import pickle
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -26,6 +27,8 @@ CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_coun
 MAX_RUNS = 3
 # A contender is not run again once its runs have taken this long.
 BUDGET_SECONDS = 5.0
+# The most that lodepipe's peak memory should be, as a multiple of --memory.
+MEMORY_ALLOWANCE = 1.25
 
 T = TypeVar("T")
 
@@ -47,6 +50,8 @@ class Peer:
     forks: bool = False
     # Why the peer is not run on this machine.
     skipped: str | None = None
+    # The peer is stopped once it has taken this many times lodepipe's time. Its ratio is then a lower bound.
+    patience: float | None = None
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,8 @@ class Case:
     output_name: str = "output.parquet"
     # In place of difference: given the input and anyone's output, says how good that is, and whether good enough.
     grade: Callable[[Path, Path], tuple[str, bool]] | None = None
+    # lodepipe's --memory. Peers have no limit.
+    memory_gib: int | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +78,7 @@ class Timing:
     seconds: float
     peak_bytes: int
     output_bytes: int = 0
+    stopped: bool = False
 
 
 def lodepipe() -> str:
@@ -92,6 +100,8 @@ def run_process(command: Sequence[str], folder: Path, environment: dict[str, str
 
 
 def peak_or_raise(folder: Path, exit_status: int, maxrss: int) -> int:
+    if exit_status == -signal.SIGALRM:
+        raise TimeoutError
     if exit_status:
         raise RuntimeError(f"exit status {exit_status}:\n{(folder / 'log.txt').read_text(errors='replace')[-2000:]}")
     return maxrss * (1 if sys.platform == "darwin" else 1024)
@@ -210,11 +220,25 @@ def run_job(
 
 
 def time_lodepipe(case: Case, source: Path, output: Path) -> Timing:
-    return best_of([lambda: run_job(case.stages(source, output), output.parent)], output)
+    flags = ["--memory", f"{case.memory_gib}GiB"] if case.memory_gib else []
+    return best_of([lambda: run_job(case.stages(source, output), output.parent, flags=flags)], output)
 
 
-def time_peer(peer: Peer, source: Path, output: Path) -> Timing:
+def within(seconds: float, call: Callable[[], None]) -> None:
+    """An unhandled alarm ends the process even inside an extension. Zero seconds sets none."""
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    call()
+    signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def time_peer(peer: Peer, source: Path, output: Path, own: Timing) -> Timing:
+    limit = (peer.patience or 0) * own.seconds
+
     def run(way: Callable[[Path, Path], None]) -> Timing:
-        return call_apart(partial(way, source, output), output.parent, peer.imports, peer.overlay, peer.forks)[1]
+        call = partial(within, limit, partial(way, source, output))
+        try:
+            return call_apart(call, output.parent, peer.imports, peer.overlay, peer.forks)[1]
+        except TimeoutError:
+            return Timing(limit, 0, stopped=True)
 
     return best_of([partial(run, way) for way in peer.ways], output)

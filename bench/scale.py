@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from bench import corpus, harness
-from bench.__main__ import print_row
+from bench.__main__ import memory_target, print_row, verdict
 
 FILES, FILE_ROWS = 100, 100_000
 COPIES = FILE_ROWS // 5
 ORIGINALS = FILE_ROWS - COPIES
 PHRASES, OPENING, OPENINGS, OPENING_SHARE = 28, 16, 10, 0.04
-MAX_RATIO, MAX_GIB, MIN_RECALL = 12, 1.25, 0.99
+MAX_RATIO, MIN_RECALL = 12, 0.99
 
 
 def phrases() -> Path:
@@ -98,12 +98,8 @@ def run(files: int) -> tuple[harness.Timing, bool]:
     (result, passed), _ = harness.call_apart(partial(grade, path, folder), folder)
     shutil.rmtree(folder)
     peak = timing.peak_bytes / 2**30
-    print_row(f"{files * FILE_ROWS:,}", f"{timing.seconds:.1f}", f"{peak:.2f}", at_most(MAX_GIB, peak), result)
+    print_row(f"{files * FILE_ROWS:,}", f"{timing.seconds:.1f}", f"{peak:.2f}", memory_target(1, timing), result)
     return timing, passed
-
-
-def at_most(target: float, found: float) -> str:
-    return f"{target:g}: {'met' if found <= target else '**missed**'}"
 
 
 def main() -> int:
@@ -111,7 +107,7 @@ def main() -> int:
     print_row(*["---:"] * 3, "---", "---")
     (tenth, tenth_passed), (whole, whole_passed) = run(FILES // 10), run(FILES)
     ratio = whole.seconds / tenth.seconds
-    print(f"\nTen times the rows take {ratio:.1f} times as long. Target {at_most(MAX_RATIO, ratio)}.")
+    print(f"\nTen times the rows take {ratio:.1f} times as long. Target {MAX_RATIO}: {verdict(ratio <= MAX_RATIO)}.")
     return 0 if tenth_passed and whole_passed else 1
 
 
