@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -24,9 +25,12 @@ import (
 
 // query is a search of one output for one text. It runs as a job of its own, in a temporary folder.
 type query struct {
-	path, text, column string
-	rows, cellWidth    int
+	path, text, column, model string
+	rows, cellWidth           int
 }
+
+// maxQueryRows is the greatest k of a search.
+const maxQueryRows = 1_000_000
 
 func queryCommand() *cobra.Command {
 	var q query
@@ -37,8 +41,8 @@ func queryCommand() *cobra.Command {
 			if len(args) != 2 {
 				return usagef("query takes a path and a text (put the text in quotes), but got %s", counted(len(args), "argument"))
 			}
-			if q.rows < 1 || q.cellWidth < 1 {
-				return usagef("--rows and --width must be 1 or more")
+			if q.rows < 1 || q.rows > maxQueryRows || q.cellWidth < 1 {
+				return usagef("--rows must be from 1 to %d, and --width 1 or more", maxQueryRows)
 			}
 			q.path, q.text = args[0], args[1]
 			return q.run(command.Context())
@@ -47,6 +51,7 @@ func queryCommand() *cobra.Command {
 	command.Flags().IntVarP(&q.rows, "rows", "n", 10, "how many rows to print")
 	command.Flags().IntVar(&q.cellWidth, "width", 72, "how many characters of a value to print")
 	command.Flags().StringVar(&q.column, "column", "", "the `name` of the vectors to search, if there are several")
+	command.Flags().StringVar(&q.model, "model", "", "where the model's `folder` is now, if the vectors were made from one")
 	return command
 }
 
@@ -67,7 +72,10 @@ func (q query) run(ctx context.Context) error {
 	}
 	settings := runner.Settings{Workers: runtime.GOMAXPROCS(0), Memory: defaultMemory(), WorkDir: folder, Store: env.Store, Log: env.Log}
 	summary, err := runner.Run(ctx, spec, settings)
-	if err != nil {
+	if problems, ok := errors.AsType[jobs.Problems](err); ok {
+		// The job's file is gone by the time that the user reads this.
+		return fmt.Errorf("%s cannot be searched: %s", q.path, problems[0].Message)
+	} else if err != nil {
 		return err
 	}
 	found, err := jobs.Read(ctx, env, summary.Outputs[0].Path, nil)
@@ -89,9 +97,13 @@ func (q query) job(ctx context.Context, schema *arrow.Schema, folder string) (*j
 		return f.Metadata.FindKey(embed.KeyDimension) < 0 || f.Name != cmp.Or(q.column, f.Name)
 	})
 	if len(embedded) == 0 {
-		return nil, nil, fmt.Errorf("%s has no %s that records its model; query searches what one `embed` stage wrote", q.path, cmp.Or(q.column, "column"))
+		return nil, nil, q.noVectors(schema)
 	} else if len(embedded) > 1 {
 		return nil, nil, usagef("%s has the vectors %s; choose with --column", q.path, strings.Join(columnar.Names(arrow.NewSchema(embedded, nil)), ", "))
+	}
+	embedding, err := q.embedding(embedded[0].Metadata.ToMap())
+	if err != nil {
+		return nil, nil, err
 	}
 	// The columns travel under numbers, so that none clashes with the search's own.
 	headings, written, brought := []string{"score"}, []string{"score"}, map[string]string{}
@@ -106,7 +118,7 @@ func (q query) job(ctx context.Context, schema *arrow.Schema, folder string) (*j
 	for path, content := range map[string]object{question: {"text": q.text}, specPath: {"stages": []object{
 		{"name": "corpus", "read": object{"path": q.path}},
 		{"read": object{"path": question}},
-		{"embed": recordedEmbedding(embedded[0].Metadata.ToMap())},
+		{"embed": embedding},
 		{"search": object{"against": "corpus", "against_column": embedded[0].Name, "scorer": "cosine", "k": q.rows, "doc_columns": brought}},
 		{"write": object{"path": filepath.Join(folder, "found.parquet"), "columns": written}},
 	}}} {
@@ -125,17 +137,37 @@ func (q query) job(ctx context.Context, schema *arrow.Schema, folder string) (*j
 	return spec, headings, err
 }
 
-// recordedEmbedding gives the options of `embed` that put a query among a column's vectors.
-func recordedEmbedding(record map[string]string) map[string]any {
-	options := map[string]any{"model": record[embed.KeyModel], "prompt": record[embed.KeyQueryPrompt], "max_length": record[embed.KeyMaxLength]}
-	// A hub model's digest is its commit. A folder that has changed since is refused by the search.
-	if _, err := os.Stat(record[embed.KeyModel]); err != nil {
-		options["revision"] = record[embed.KeyDigest]
+// noVectors says why no column can be searched.
+func (q query) noVectors(schema *arrow.Schema) error {
+	for _, field := range schema.Fields() {
+		if err := columnar.CheckSpaces(field, field); err != nil && field.Name == cmp.Or(q.column, field.Name) {
+			return fmt.Errorf("%s: %w; query the files of one model", q.path, err)
+		}
+	}
+	column := "column"
+	if q.column != "" {
+		column += " " + strconv.Quote(q.column)
+	}
+	return fmt.Errorf("%s has no %s that records its model; query searches what one `embed` stage wrote", q.path, column)
+}
+
+// embedding gives the options of `embed` that put a query among a column's vectors.
+func (q query) embedding(record map[string]string) (map[string]any, error) {
+	// A hub model's digest is its commit. A folder's is shorter, and the search refuses one that has changed since.
+	const commitDigits = 40
+	model := cmp.Or(q.model, record[embed.KeyModel])
+	options := map[string]any{"model": model, "prompt": record[embed.KeyQueryPrompt], "max_length": record[embed.KeyMaxLength]}
+	if digest := record[embed.KeyDigest]; len(digest) == commitDigits {
+		if options["revision"] = digest; q.model != "" {
+			return nil, usagef("%s was made with the hub model %s; remove --model", q.path, record[embed.KeyModel])
+		}
+	} else if _, err := os.Stat(model); err != nil {
+		return nil, fmt.Errorf("%s was made with the model in a folder, but %s is not here; say where it is with --model", q.path, model)
 	} else {
 		options["backend"] = record[embed.KeyBackend]
 	}
 	if pooling := record[embed.KeyPooling]; !strings.Contains(pooling, "+") {
 		options["pooling"] = pooling
 	}
-	return options
+	return options, nil
 }
