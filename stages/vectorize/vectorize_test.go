@@ -1,6 +1,7 @@
 package vectorize_test
 
 import (
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -136,6 +137,21 @@ func TestUnlikeHashingDoesNotCompare(t *testing.T) {
 		if err := columnar.CheckSpaces(hashed(settings{}), hashed(s)); (err == nil) != (i == 0) {
 			t.Errorf("%+v against the defaults: %v", s, err)
 		}
+	}
+}
+
+// So many terms, short and long, make the term tables grow several times.
+func TestLargeVocabulary(t *testing.T) {
+	const terms = 20000
+	texts, want := make([]any, terms), make([]int32, terms)
+	for i := range terms {
+		want[i] = int32(i * 7919 % terms)
+		texts[i] = fmt.Sprintf("%05d%s", want[i], "abcdefghijkl"[:i%12])
+	}
+	result := stagetest.Run(t, on(stagetest.Texts(texts...), options{Settings: settings{Method: "count"}}))
+	m, _, err := vectorize.ReadSparse(columnar.Column(result.Outputs[""], "vector"), terms)
+	if err != nil || !slices.Equal(m.Indices, want) {
+		t.Errorf("the terms are not numbered in order (%v)", err)
 	}
 }
 
