@@ -54,12 +54,13 @@ func encode[T float32 | float64](code []int8, x []T) (blur float64) {
 	return math.Asin(math.Sqrt(min(1, lost/squares))) + slack
 }
 
-// Load writes a multiple of the point to the start of line, whose length is a multiple of 16, and returns 1 over its norm.
+// Load writes a multiple of the point and then zeros to line, whose length is a multiple of 16, and returns 1 over its norm.
 func (p *Point) Load(cpu *kernel.CPU, line []float32) (scale float32) {
 	copy(line, p.Narrow)
-	head := line[:len(p.Code)]
+	clear(line[p.Len():])
+	numbers := line[:len(p.Code)]
 	for i, v := range p.Code {
-		head[i] = codeValues[uint8(v)]
+		numbers[i] = codeValues[uint8(v)]
 	}
 	if p.Wide == nil {
 		// The kernels take float32 of a moderate size as it is.

@@ -11,6 +11,9 @@ import (
 // A tile of rows meets this many queries at a time, so that their product stays in cache.
 const tileRows, tileQueries, stride = 96, 128, tileQueries + 16
 
+// A run of products is ruled out at once, by the signs of its pairs.
+const run, signs = 16, 1<<63 | 1<<31
+
 // scanner is one seat's room for a tile.
 type scanner struct {
 	*Search
@@ -116,20 +119,12 @@ func (s *scanner) setBiases() {
 	}
 }
 
-// run is how many products allNegative looks at.
-const run = 16
-
-func allNegative(product []float32) bool {
-	const signs = 1<<63 | 1<<31
-	w := (*[run / 2]uint64)(unsafe.Pointer((*[run]float32)(product)))
-	return w[0]&w[1]&w[2]&w[3]&w[4]&w[5]&w[6]&w[7]&signs == signs
-}
-
 // sift rescores a row against the queries whose product with it is not negative.
 func (s *scanner) sift(row *tileRow, queries []*query, product []float32) {
 	var values []float64
 	for first := 0; first < len(queries); first += run {
-		if allNegative(product[first:]) {
+		w := (*[run / 2]uint64)(unsafe.Pointer((*[run]float32)(product[first:])))
+		if w[0]&w[1]&w[2]&w[3]&w[4]&w[5]&w[6]&w[7]&signs == signs {
 			continue
 		}
 		for i := first; i < min(first+run, len(queries)); i++ {

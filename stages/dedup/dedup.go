@@ -40,7 +40,7 @@ type Options struct {
 	Linkage   string     `yaml:"linkage" doc:"minhash, fuzzy and semantic: greedy, unless given, removes a row only if it is like a kept one. transitive keeps one row of each chain of matches." enum:"greedy,transitive"`
 
 	ExactUpTo *int `yaml:"exact_up_to" doc:"semantic: the most vectors of which every pair is compared, 100,000 unless given. More are divided into partitions." min:"0"`
-	Probes    *int `yaml:"probes" doc:"semantic: the most partitions that a row is put in, 4 unless given. More raise the recall and take longer." min:"1" max:"64"`
+	Probes    *int `yaml:"probes" doc:"semantic: the most partitions that a row is put in, 6 unless given. More raise the recall and take longer." min:"1" max:"64"`
 
 	Keep []ordering.Key `yaml:"keep" doc:"Which of several duplicates stays: first (unless given), longest, or the first in the order of these columns."`
 	ID   string         `yaml:"id" doc:"A column of unique, non-null values. Without it a row's id is its position in the stage's input, from 0, which the outputs get as row_id; an input that already has row_id keeps it."`

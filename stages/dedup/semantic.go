@@ -44,7 +44,7 @@ func vectorCorpus(p *stages.Planner, table *stages.Table, option string, names [
 }
 
 func (o *Options) planSemantic(p *stages.Planner, c comparison) *stages.Table {
-	s := semantic{comparison: c, exactUpTo: *cmp.Or(o.ExactUpTo, new(100_000)), probes: *cmp.Or(o.Probes, new(4))}
+	s := semantic{comparison: c, exactUpTo: *cmp.Or(o.ExactUpTo, new(100_000)), probes: *cmp.Or(o.Probes, new(6))}
 	var err error
 	if s.cpu, err = kernel.Choose(); err != nil {
 		p.Problemf("", "%v", err)

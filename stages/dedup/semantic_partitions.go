@@ -22,9 +22,11 @@ const (
 	samplePerCentroid, leastPerCentroid, trainingBytes = 24, 8, 32 << 20
 )
 
-// copySchema has a row of codeSchema for each partition that it is in, with its cosine to the centroid.
+// copySchema has a row of codeSchema for each partition that it is in, with its score there.
 var copySchema = arrow.NewSchema(slices.Concat(keyed.Words(component),
 	[]arrow.Field{{Name: closenessColumn, Type: arrow.PrimitiveTypes.Float32}}, codeSchema.Fields()), nil)
+
+var handicapField = arrow.Field{Name: "handicap", Type: arrow.PrimitiveTypes.Float32}
 
 // planPartitions gives a table of copySchema, and for the recall one of pairSchema.
 func (s semantic) planPartitions(p *stages.Planner) (copies, pairs *stages.Table) {
@@ -37,7 +39,7 @@ func (s semantic) planPartitions(p *stages.Planner) (copies, pairs *stages.Table
 	trained := p.Add(stages.Step{
 		Name:    "centroids",
 		Inputs:  []stages.Input{whole(codes)},
-		Outputs: []stages.Output{{Schema: codeSchema}, {Schema: codeSchema}},
+		Outputs: []stages.Output{{Schema: columnar.WithFields(codeSchema, handicapField)}, {Schema: codeSchema}},
 		Open: func(task stages.Task) (stages.Operator, error) {
 			count := func(table *stages.Table) float64 { return float64(slices.Max(task.Ordinals(table))) }
 			return s.newTrainer(task, count(own), count(others)), nil
@@ -75,7 +77,7 @@ func (s semantic) newTrainer(task stages.Task, own, others float64) *trainer {
 		t.total, pairs, t.recallOthers = own+others, own*others, others < own
 	}
 	if limit := float64(s.exactUpTo); pairs > limit*limit/2 {
-		// With four probes, finding the partitions then takes as long as searching them.
+		// Finding the partitions then takes about as long as searching them.
 		t.partitions, t.recallChance = math.Ceil(4*math.Sqrt(pairs/t.total)), recallRows/min(own, others)
 	}
 	return t
@@ -111,7 +113,12 @@ func (t *trainer) Flush(ctx context.Context) error {
 		t.task.Count(partitionsCount, 1)
 		return nil
 	}
-	centroids, err := kmeans.Train(ctx, t.cpu, t.task.Pool(), codesOf(t.training.record()), k)
+	sample := codesOf(t.training.record())
+	centroids, err := kmeans.Train(ctx, t.cpu, t.task.Pool(), sample, k)
+	if err != nil {
+		return err
+	}
+	handicaps, err := kmeans.Handicaps(ctx, t.cpu, t.task.Pool(), sample, centroids)
 	if err != nil {
 		return err
 	}
@@ -120,7 +127,7 @@ func (t *trainer) Flush(ctx context.Context) error {
 	for _, centroid := range centroids {
 		list.add(0, centroid)
 	}
-	if err := t.task.Emit(0, list.record()); err != nil {
+	if err := t.task.Emit(0, columnar.With(list.record(), handicapField, columnar.Numbers(handicaps))); err != nil {
 		return err
 	}
 	return t.task.Emit(1, t.measured.record())
@@ -128,20 +135,20 @@ func (t *trainer) Flush(ctx context.Context) error {
 
 func (*trainer) Close() {}
 
-// sideCodes reads a small side input of codeSchema.
-func sideCodes(side columnar.Batches) (points []nearest.Point, positions []int64, err error) {
+// sideCodes reads the codes of a small side input, and one more column.
+func sideCodes[T arrow.FixedWidthType](side columnar.Batches, column string) (points []nearest.Point, values []T, err error) {
 	for batch, err := range side {
 		if err != nil {
 			return nil, nil, err
 		}
-		points, positions = append(points, codesOf(batch)...), append(positions, columnar.Values[int64](batch, keyed.At)...)
+		points, values = append(points, codesOf(batch)...), append(values, columnar.Values[T](batch, column)...)
 	}
-	return points, positions, nil
+	return points, values, nil
 }
 
 // openDealer copies each code to its partitions. Without centroids there is just one.
 func (s semantic) openDealer(task stages.Task) (stages.Operator, error) {
-	points, _, err := sideCodes(task.Side(1))
+	points, handicaps, err := sideCodes[float32](task.Side(1), handicapField.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -151,11 +158,11 @@ func (s semantic) openDealer(task stages.Task) (stages.Operator, error) {
 	}
 	var centroids *kmeans.Centroids
 	if len(points) > 0 {
-		centroids = kmeans.New(s.cpu, points)
+		centroids = kmeans.New(s.cpu, points, handicaps)
 	}
 	// A match lies within the threshold's distance of a row, and seldom straight towards a centroid, so
 	// a partition that is much further than the nearest is not worth a copy.
-	margin := float32(math.Sqrt(2-2*s.threshold) * float64(s.probes) / 16)
+	margin := float32(math.Sqrt(2-2*s.threshold) * float64(s.probes) / 36)
 	return stages.PushFunc(func(ctx context.Context, batch stages.Batch) (err error) {
 		codes := codesOf(batch)
 		probes, each := make([]kmeans.Probe, len(codes)), 1
@@ -169,8 +176,8 @@ func (s semantic) openDealer(task stages.Task) (stages.Operator, error) {
 		var partitions []int64
 		var closeness []float32
 		for i, probe := range probes {
-			if probe.Cosine >= probes[i-i%each].Cosine-margin {
-				rows, partitions, closeness = append(rows, int32(i/each)), append(partitions, int64(probe.Partition)), append(closeness, probe.Cosine)
+			if probe.Score >= probes[i-i%each].Score-margin {
+				rows, partitions, closeness = append(rows, int32(i/each)), append(partitions, int64(probe.Partition)), append(closeness, probe.Score)
 			}
 		}
 		keys := []arrow.Array{columnar.Numbers(partitions), columnar.Numbers(closeness)}

@@ -28,7 +28,7 @@ type fullScan struct {
 }
 
 func (s semantic) newFullScan(task stages.Task, side columnar.Batches) (*fullScan, error) {
-	points, positions, err := sideCodes(side)
+	points, positions, err := sideCodes[int64](side, keyed.At)
 	scan := &fullScan{s.against != nil, nearest.NewBlock(s.cpu, task.Pool(), s.threshold), positions}
 	scan.sample.Hold(points)
 	return scan, err

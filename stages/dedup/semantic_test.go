@@ -128,7 +128,7 @@ var vectorSplits = []stagetest.Case{{}, {ShardRows: 401, BatchRows: 90, Workers:
 
 func TestSemanticEqualsBruteForce(t *testing.T) {
 	// In few dimensions, a low threshold makes one large component.
-	for length, threshold := range map[int]float64{70: 0.9, 12: 0.75} {
+	for length, threshold := range map[int]float64{100: 0.9, 12: 0.75} {
 		vectors := drifting(uint64(length), 1000, length)
 		backwards := upTo(len(vectors))
 		slices.Reverse(backwards)
@@ -168,7 +168,7 @@ func TestPartitionsRemoveNothingFalselyAndMeasureWhatTheyMiss(t *testing.T) {
 	}
 	for _, others := range [][][]float32{nil, vectors[rows:]} {
 		want := earliest(vectors, others, upTo(rows), threshold)
-		for probes, within := range map[int][2]float64{1: {0.4, 0.95}, 4: {0.98, 1}} {
+		for probes, within := range map[int][2]float64{1: {0.4, 0.95}, 6: {0.98, 1}} {
 			options, pool := semantic(threshold), vectors
 			if options.ExactUpTo, options.Probes = new(100), &probes; others != nil {
 				options.Against, pool = "old", others

@@ -1,0 +1,144 @@
+package nearest
+
+import (
+	"math"
+	"slices"
+	"unsafe"
+
+	"lodepipe/internal/kernel"
+)
+
+const (
+	// lifted is added to products, which keeps them positive, so that they order as their bits do.
+	lifted = 4
+	// Scoring more of a tile's pairs than this costs more than its whole product. The next few tiles then skip the head.
+	crowded, crowdedTiles = 64, 6
+)
+
+// The two spans of numbers over which a product is taken.
+const head, entire = 0, 1
+
+// sieve rules out pairs by int8 products, first over the head of the vectors.
+//
+// The cosine of unit vectors is 1 - |a-b|²/2, so over any span of their numbers it is at most 1 + a·b - |a|²/2 - |b|²/2.
+// A column's bias has its part of that, less the threshold, and a row's floor has the rest. Both allow
+// for blur, and for rounding as scanner.setBiases does.
+type sieve struct {
+	columns kernel.Right
+	depths  [2]int
+	rights  [2]*kernel.Right
+	// rounding is the most by which packing moved a column.
+	rounding float64
+}
+
+// sweeper is one seat's room.
+type sweeper struct {
+	Scorer
+	left          kernel.Left
+	product, line []float32
+	floors        [2][tileRows]float32
+	pairs         []tilePair
+}
+
+type tilePair struct{ row, column uint8 }
+
+func (b *Block) halfSquares(line []float32, scale float32, span int) float64 {
+	return float64(b.cpu.Measure(line[:b.sieve.depths[span]])) * float64(scale) * float64(scale) / 2
+}
+
+func (b *Block) pack() {
+	v, depth := &b.sieve, kernel.RoundUp(b.columns[0].Len(), kernel.Align)
+	// A head of this share rules out most pairs whose cosine is under 0.7.
+	share := (1.05 - b.threshold) / 0.3
+	b.packed, v.rounding, v.depths = true, 0, [2]int{min(depth, kernel.RoundUp(int(share*float64(depth)), kernel.Align)), depth}
+	v.columns.ResetWeights(b.cpu, kernel.Int8, len(b.columns), depth)
+	var biases [2][]float32
+	for span := range biases {
+		v.rights[span], biases[span] = v.columns.Fork()
+	}
+	line := make([]float32, depth)
+	for i := range b.columns {
+		scale := b.columns[i].Load(b.cpu, line)
+		v.columns.Set(i, line, scale, 0)
+		rounding := v.columns.RoundingBound() * float64(scale)
+		v.rounding = max(v.rounding, rounding)
+		bias := lifted + 1 - loosened(b.threshold, b.columns[i].Blur) + rounding + float64(depth)/(1<<20)
+		for span := range biases {
+			biases[span][i] = float32(bias - b.halfSquares(line, scale, span))
+		}
+	}
+}
+
+func (b *Block) load(s *sweeper, rows []Point) {
+	depth := b.sieve.depths[entire]
+	s.product, s.line = kernel.Grow(s.product, tileRows*stride), kernel.Grow(s.line, depth)
+	s.left.Reset(b.cpu, kernel.Int8, tileRows, depth)
+	for i := range rows {
+		scale := rows[i].Load(b.cpu, s.line)
+		s.left.Set(i, s.line)
+		floor := lifted - s.left.Scale(i, scale)*(1+b.sieve.rounding) - rows[i].Blur
+		for span := range s.floors {
+			s.floors[span][i] = float32(floor + b.halfSquares(s.line, scale, span))
+		}
+	}
+}
+
+// sweepTile carries out a sweep of at most tileRows.
+func (b *Block) sweepTile(s *sweeper, w sweep) {
+	done, loaded, whole := make([]bool, w.end-w.start, tileRows), false, 0
+	if b.sieve.depths[head] > b.sieve.depths[entire]*3/4 {
+		whole = math.MaxInt
+	}
+	for end := w.to; w.from < end && slices.Contains(done, false); w.from = w.to {
+		if w.to = min(end, w.from+tileQueries); w.skip(w.start, w.end, w.from, w.to) {
+			continue
+		}
+		if !loaded {
+			b.load(s, w.rows[w.start:w.end])
+			loaded = true
+		}
+		if whole == 0 && !b.sift(s, &w, done, head) {
+			whole = crowdedTiles
+		}
+		if whole > 0 {
+			b.sift(s, &w, done, entire)
+			whole--
+		}
+		for _, pair := range s.pairs {
+			done[pair.row] = done[pair.row] || !w.visit(&s.Scorer, w.start+int(pair.row), w.from+int(pair.column))
+		}
+	}
+}
+
+// sift lists the pairs of a tile that a span does not rule out. It returns false if the head leaves too many.
+func (b *Block) sift(s *sweeper, w *sweep, done []bool, span int) bool {
+	kernel.Multiply(s.product, stride, &s.left, b.sieve.rights[span], kernel.Part{Rows: len(done), Column: w.from, Columns: w.to - w.from, Depth: b.sieve.depths[span]})
+	s.pairs = s.pairs[:0]
+	for i := range done {
+		product, width, floor := s.product[i*stride:][:tileQueries], w.to-w.from, s.floors[span][i]
+		if w.earlier {
+			width = min(width, w.start+i-w.from)
+		}
+		for first := 0; first < width && !done[i]; first += run {
+			// Past the width a product may be negative, but its carry can only raise the next one, which is past the width too.
+			if allBelow(product[first:], floor) {
+				continue
+			}
+			for j := first; j < min(first+run, width); j++ {
+				if product[j] >= floor {
+					s.pairs = append(s.pairs, tilePair{uint8(i), uint8(j)})
+				}
+			}
+		}
+		if span == head && len(s.pairs) > crowded {
+			return false
+		}
+	}
+	return true
+}
+
+// allBelow looks at a run of positive products, two at a time: the addition sets the sign of those that reach the floor.
+func allBelow(product []float32, floor float32) bool {
+	w, c := (*[run / 2]uint64)(unsafe.Pointer((*[run]float32)(product))), uint64(1<<31-math.Float32bits(floor))*(1<<32+1)
+	return ((w[0]+c)|(w[1]+c)|(w[2]+c)|(w[3]+c)|(w[4]+c)|(w[5]+c)|(w[6]+c)|(w[7]+c))&signs == 0
+}
