@@ -34,8 +34,8 @@ type sweep struct {
 	// earlier says that the rows are the columns, and that each meets only those before it. Otherwise they end at to.
 	earlier bool
 	to      int
-	// skip says that no pair of a tile matters.
-	skip func(start, end, from, to int) bool
+	// skip says that no pair of a tile matters. It may also put rows and columns in groups, within which none does.
+	skip func(g *groups, start, end, from, to int) bool
 	// visit gets every pair that may match, and returns false if the row needs no more.
 	// A row's columns come in order, as do the rows that one seat brings to a column.
 	visit func(s *Scorer, row, column int) bool

@@ -11,7 +11,9 @@ import (
 
 func misses(n int) []record.Hit { return slices.Repeat([]record.Hit{{Row: -1}}, n) }
 
-func (b *Block) allClosed(_, _, from, to int) bool { return !slices.Contains(b.closed[from:to], false) }
+func (b *Block) allClosed(_ *groups, _, _, from, to int) bool {
+	return !slices.Contains(b.closed[from:to], false)
+}
 
 // firsts is a sweep that gives each row that has no hit its earliest match.
 func (b *Block) firsts(rows []Point, hits []record.Hit) sweep {
@@ -83,24 +85,25 @@ func (b *Block) Join(ctx context.Context, rows []Point, clusters forest.Forest, 
 // links scores no pair that is joined already, and multiplies no tile that is.
 func (b *Block) links(rows []Point, clusters forest.Forest, base, start int) sweep {
 	var mutex sync.Mutex
-	joined := func(firstRow, endRow, from, to int) bool {
+	skip := func(g *groups, firstRow, endRow, from, to int) bool {
 		mutex.Lock()
 		defer mutex.Unlock()
-		root := clusters.Root(base + from)
-		for row := firstRow; row < endRow; row++ {
-			if clusters.Root(start+row) != root {
-				return false
+		one, alike := clusters.Root(base+from)+1, true
+		number := func(groups []int, first int) {
+			for i := range groups {
+				groups[i] = clusters.Root(first+i) + 1
+				alike = alike && groups[i] == one
 			}
 		}
-		for column := from + 1; column < to; column++ {
-			if clusters.Root(base+column) != root {
-				return false
-			}
-		}
-		return true
+		number(g.rows[:endRow-firstRow], start+firstRow)
+		number(g.columns[:to-from], base+from)
+		return alike
 	}
-	return sweep{rows: rows, end: len(rows), to: len(b.columns), skip: joined, visit: func(s *Scorer, row, column int) bool {
-		if joined(row, row+1, column, column+1) {
+	return sweep{rows: rows, end: len(rows), to: len(b.columns), skip: skip, visit: func(s *Scorer, row, column int) bool {
+		mutex.Lock()
+		joined := clusters.Root(start+row) == clusters.Root(base+column)
+		mutex.Unlock()
+		if joined {
 			return true
 		}
 		if _, matches := b.match(s, &rows[row], column); matches {

@@ -37,8 +37,17 @@ type sweeper struct {
 	left          kernel.Left
 	product, line []float32
 	floors        [2][tileRows]float32
+	groups        groups
 	pairs         []tilePair
 }
+
+// groups numbers those of a tile's rows and columns from 1. Rows in none have 0.
+type groups struct {
+	rows    [tileRows]int
+	columns [tileQueries]int
+}
+
+var ungrouped = groups{columns: [tileQueries]int(slices.Repeat([]int{1}, tileQueries))}
 
 type tilePair struct{ row, column uint8 }
 
@@ -89,8 +98,9 @@ func (b *Block) sweepTile(s *sweeper, w sweep) {
 	if b.sieve.depths[head] > b.sieve.depths[entire]*3/4 {
 		whole = math.MaxInt
 	}
+	s.groups = ungrouped
 	for end := w.to; w.from < end && slices.Contains(done, false); w.from = w.to {
-		if w.to = min(end, w.from+tileQueries); w.skip(w.start, w.end, w.from, w.to) {
+		if w.to = min(end, w.from+tileQueries); w.skip(&s.groups, w.start, w.end, w.from, w.to) {
 			continue
 		}
 		if !loaded {
@@ -125,7 +135,12 @@ func (b *Block) sift(s *sweeper, w *sweep, done []bool, span int) bool {
 				continue
 			}
 			for j := first; j < min(first+run, width); j++ {
-				if product[j] >= floor {
+				// Choosing between integers takes no branch, which a cluster among other rows would make unpredictable.
+				least := math.Float32bits(floor)
+				if s.groups.columns[j] == s.groups.rows[i] {
+					least = math.MaxUint32
+				}
+				if math.Float32bits(product[j]) >= least {
 					s.pairs = append(s.pairs, tilePair{uint8(i), uint8(j)})
 				}
 			}
