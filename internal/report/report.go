@@ -1,5 +1,5 @@
 // Package report describes a run as plain data, and renders that as one
-// offline HTML page.
+// offline HTML page, as Markdown or as JSON.
 //
 // Any string in a Page may come from users' data. On the page it stays text:
 // markup is escaped, control characters are spelled out, and each string is
@@ -63,9 +63,15 @@ type Section struct {
 	Table       *Table
 	Histogram   *Histogram
 	Pairs       []Pair
+	// Charts are drawn two to a row.
+	Charts  []Chart
+	Heatmap *Heatmap
+	// Text is shown as it is laid out, in a fixed-width font.
+	Text string
 }
 
-// Table has cells that are each a string, Excerpt, int64 or Share. A column's cells are of one type.
+// Table has cells that are each a string, Excerpt, int64, Share, float64 (NaN
+// too), Interval, Difference, or nil for an absent value. A column holds texts or numbers, not both.
 type Table struct {
 	Columns []string
 	Rows    [][]any
@@ -76,6 +82,65 @@ type Share float64
 
 // Excerpt is the start of a running text.
 type Excerpt string
+
+// Interval is a figure with the ends of its confidence interval.
+type Interval struct{ Value, Low, High float64 }
+
+// Difference is a figure less the baseline's. P is the p-value, or NaN if there was no test.
+type Difference struct{ Value, P float64 }
+
+// Chart plots series on two axes.
+type Chart struct {
+	Title string
+	X, Y  Axis
+	Guide Guide
+	// Series get a colour each, by position, and a legend if they have names. Six can be told apart.
+	Series []Series
+}
+
+// Axis is one direction of a chart.
+type Axis struct {
+	Name string
+	// Low and High fix the range, if they differ. Otherwise it fits the points.
+	Low, High float64
+	// Probit spaces shares by their normal deviates, as a DET curve does. The points hold the plain shares.
+	Probit bool
+}
+
+// Guide is a line to judge a chart by.
+type Guide string
+
+// The guides: y = x, and y = 0.
+const (
+	Diagonal Guide = "diagonal"
+	Zero     Guide = "zero"
+)
+
+// Series is points in order: a few hundred are enough. Those that are not finite are left out.
+type Series struct {
+	Name  string
+	X, Y  []float64
+	Style Style
+}
+
+// Style says how a series is drawn.
+type Style int
+
+// The styles. MarkedLine suits a line through a few points, such as a calibration curve.
+const (
+	Line Style = iota
+	Points
+	MarkedLine
+)
+
+// Heatmap is a confusion matrix, of any size: a large one is shown in part.
+type Heatmap struct {
+	// RowAxis and ColumnAxis say what the labels are, such as "true" and "predicted".
+	RowAxis, ColumnAxis string
+	Rows, Columns       []string
+	// Counts has a slice for each row. They may be weighted.
+	Counts [][]float64
+}
 
 // Histogram counts values in adjoining bins.
 type Histogram struct {
