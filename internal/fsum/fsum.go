@@ -33,13 +33,19 @@ func (s Sum) Add(term float64) Sum {
 
 // Float is the total, rounded once.
 func (s Sum) Float() float64 {
-	if len(s) > 2 {
-		total, _ := s.exact().Float64()
-		return total
-	}
 	var total float64
-	for _, part := range s {
-		total += part
+	for i := len(s) - 1; i >= 0; i-- {
+		above := total
+		total += s[i]
+		lost := s[i] - (total - above)
+		if lost == 0 || math.IsNaN(lost) {
+			continue
+		}
+		// If that rounding was a tie, the parts below break it.
+		if i > 0 && (lost < 0) == (s[i-1] < 0) && (total+2*lost)-total == 2*lost {
+			total += 2 * lost
+		}
+		break
 	}
 	return total
 }
