@@ -6,6 +6,7 @@ import (
 	"lodepipe/stages/compare"
 	"lodepipe/stages/dedup"
 	"lodepipe/stages/embed"
+	"lodepipe/stages/evaluate"
 	"lodepipe/stages/filter"
 	"lodepipe/stages/group"
 	"lodepipe/stages/join"
@@ -37,6 +38,7 @@ func Kinds() []stages.Kind {
 		search.Kind,
 		embed.Kind,
 		predict.Kind,
+		evaluate.Kind,
 		filter.Kind,
 		project.Kind,
 	}

@@ -1,0 +1,33 @@
+// Package evaluate is the stage that scores predictions against the truth. Each task is a subpackage.
+package evaluate
+
+import (
+	"context"
+
+	"lodepipe/stages"
+	"lodepipe/stages/evaluate/study"
+)
+
+// Kind is the evaluate stage.
+var Kind = stages.Kind{
+	Name:    "evaluate",
+	Summary: "Scores predictions, clusters or search results against the truth.",
+	Details: "Gives a row for each figure: `run`, `slice`, `metric`, `label`, `value`, `delta`, `p_value`, `ci_low` and `ci_high`. " +
+		"Metrics have scikit-learn's names, arguments and values. [Evaluating](evaluating.md) lists them, and the further outputs.",
+	Example: "evaluate: {task: classification, truth: label, prediction: predicted}",
+	New:     func() stages.Stage { return &Options{study.Options{OnMissing: "fail"}} },
+}
+
+// Options are the stage's options.
+type Options struct {
+	study.Options `yaml:",inline"`
+}
+
+var tasks = map[string]func(*study.Study){}
+
+// Plan implements stages.Stage.
+func (o *Options) Plan(_ context.Context, p *stages.Planner) {
+	s := study.New(p, &o.Options)
+	tasks[o.Task](s)
+	s.Conclude()
+}

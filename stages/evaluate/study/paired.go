@@ -1,0 +1,54 @@
+package study
+
+import (
+	"math"
+
+	"lodepipe/columnar"
+	"lodepipe/internal/fsum"
+	"lodepipe/internal/significance"
+)
+
+// differences sums a run's values less the baseline's.
+type differences struct {
+	Rows         int64
+	Sum, Squares fsum.Total
+}
+
+// pValuePart marks a row of figures as the p-value of the metric's first one.
+const pValuePart = -1
+
+// Paired says that a metric is the mean of a Numeric column, and names that column for each of Runs.
+// Its p-value is then a paired t-test's, over all the rows. It does nothing without a baseline, or with weights.
+func (s *Study) Paired(rows *Observed, m *Metric, columns []string) {
+	baseline := s.baseline()
+	if baseline < 0 || s.Options.Weight != "" {
+		return
+	}
+	s.tested = append(s.tested, m)
+	Sum(s, rows, Tally[differences]{
+		Name: "t-test", Reads: columns, Costly: true,
+		Add: func(t *differences, run int, rows Rows, _ any) error {
+			if run == baseline {
+				return nil
+			}
+			base := Floats(columnar.Column(rows, columns[baseline]))
+			for i, value := range Floats(columnar.Column(rows, columns[run])) {
+				t.Sum.Add(value - base[i])
+				t.Squares.Add((value - base[i]) * (value - base[i]))
+			}
+			t.Rows += rows.NumRows()
+			return nil
+		},
+		Merge: func(into, from *differences) {
+			into.Rows += from.Rows
+			into.Sum.Merge(&from.Sum)
+			into.Squares.Merge(&from.Squares)
+		},
+		Finish: func(t *differences, _ any, out *Findings) error {
+			if p := significance.PairedT(t.Rows, t.Sum.Float(), t.Squares.Float()); !math.IsNaN(p) {
+				appendRow(out.tables[0], int64(out.Run), out.Slice, int64(m.Index), int64(pValuePart), nil, p)
+			}
+			return nil
+		},
+	})
+}
