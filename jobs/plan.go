@@ -91,10 +91,18 @@ func (p *planning) planStage(ctx context.Context, e *entry, stage *Stage) bool {
 		stage.Input, stage.From = p.input(e)
 		planner.Input, ready = stage.Input, ready && stage.Input != nil
 	}
-	for _, ref := range d.refs {
+	find := func(ref reference) *stages.Table {
 		table := p.resolve(ref)
 		planner.Refs[stages.Ref(ref.name.text)], ready = table, ready && table != nil
 		stage.Refs = append(stage.Refs, ref.name.text)
+		return table
+	}
+	for _, ref := range d.refs {
+		find(ref)
+	}
+	planner.Find = func(option string, name stages.Ref) *stages.Table {
+		where := e.name + "." + option
+		return find(reference{where, &node{text: string(name), line: d.lines[where]}})
 	}
 	if !ready {
 		return false
@@ -105,7 +113,7 @@ func (p *planning) planStage(ctx context.Context, e *entry, stage *Stage) bool {
 	stage.Planned = planner.Planned
 	p.claimSources(stage)
 	// With a default in place of a bad value, the stage is only planned for the sake of later ones.
-	if d.spoiled {
+	if d.spoiled || !ready {
 		return false
 	}
 	for _, problem := range planner.Problems {

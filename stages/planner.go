@@ -33,6 +33,8 @@ type Planner struct {
 	Lineage string
 	// Refs holds the table for each Ref among the options.
 	Refs map[Ref]*Table
+	// Find, if set, resolves a further Ref for Stage, and reports one that it cannot.
+	Find func(option string, name Ref) *Table
 	// Reporting says that the job has a report, to which the stage may add.
 	Reporting bool
 	Planned
@@ -107,6 +109,18 @@ func (p *Planner) Add(step Step) []*Table {
 // Give makes a table an output of the stage. The main output is named "".
 func (p *Planner) Give(name string, table *Table) {
 	p.Outputs = append(p.Outputs, Named{name, table})
+}
+
+// Stage finds the output named by an option that is a Ref only in some uses. It is nil after a problem.
+func (p *Planner) Stage(option string, name Ref) *Table {
+	table := p.Refs[name]
+	if table == nil && p.Find != nil {
+		table = p.Find(option, name)
+	}
+	if table == nil {
+		p.Problemf(option, "there is no stage %q", name)
+	}
+	return table
 }
 
 // Accepts describes the column types that an option can take.

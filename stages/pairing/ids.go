@@ -8,7 +8,6 @@ import (
 
 	"lodepipe/columnar"
 	"lodepipe/stages"
-	"lodepipe/stages/keyed"
 	"lodepipe/stages/repeats"
 )
 
@@ -67,7 +66,7 @@ func present(table *stages.Table, name string) string {
 // planIdentity sets a column of ids apart, so that the passes over it read nothing else. With no column, rows are numbered.
 func planIdentity(p *stages.Planner, table *stages.Table, option, column string) Identity {
 	if column == "" {
-		return Identity{Table: table, Field: keyed.Words(RowID)[0]}
+		return Identity{Table: table, Field: arrow.Field{Name: RowID, Type: arrow.PrimitiveTypes.Int64, Metadata: positional}}
 	}
 	field, _ := p.Column(table, option, column, stages.Any)
 	schema := arrow.NewSchema([]arrow.Field{field}, nil)

@@ -92,7 +92,7 @@ func (o *Options) Plan(_ context.Context, p *stages.Planner) {
 	if o.ExcludeSelf {
 		s.self = o.planSelfMatches(p, s)
 	}
-	fields := []arrow.Field{s.query.id.As(queryID), s.doc.id.As(docID), keyed.Words("rank")[0], {Name: "score", Type: arrow.PrimitiveTypes.Float64}}
+	fields := []arrow.Field{s.query.id.As(queryID), s.doc.id.As(docID), keyed.Words("rank")[0], pairing.ScoreField(o.K, o.Distance)}
 	fields = s.query.bring(p, fields, "query_columns", o.QueryColumns)
 	s.schema = arrow.NewSchema(s.doc.bring(p, fields, "doc_columns", o.DocColumns), nil)
 	p.Counts = []string{unmatchedCount}
