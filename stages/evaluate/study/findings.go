@@ -38,8 +38,8 @@ func Detail(fields ...arrow.Field) *arrow.Schema {
 	return arrow.NewSchema(slices.Concat([]arrow.Field{Text("run"), Text("slice")}, fields), nil)
 }
 
-// figureSchema has the indexes of the run, of the metric and of the figure among its Titles.
-var figureSchema = arrow.NewSchema([]arrow.Field{Integer("run"), Text("slice"), Integer("metric"), Integer("part"), Text("label"), Number("value")}, nil)
+// figureSchema has the indexes of the run, of the metric, of the figure among its Titles, and of the statistic.
+var figureSchema = arrow.NewSchema([]arrow.Field{Integer("run"), Text("slice"), Integer("metric"), Integer("part"), Text("label"), Integer("statistic"), Number("value")}, nil)
 
 // AddFigures plans a step that writes Findings. Its outputs are the figures, and then the details, whose tables are returned.
 func (s *Study) AddFigures(step stages.Step, details ...*arrow.Schema) []*stages.Table {
@@ -82,7 +82,7 @@ func (f *Findings) Labelled(m *Metric, label string, values ...float64) { f.add(
 func (f *Findings) add(m *Metric, label any, values []float64) {
 	for part, value := range values {
 		if !f.Resampling() {
-			appendRow(f.tables[0], int64(f.Run), f.Slice, int64(m.Index), int64(part), label, value)
+			appendFigure(f.tables[0], figureKey{f.Group, m.Index, part, label}, valueColumn, value)
 		} else if label == nil {
 			f.resampled(m, part, value)
 		}

@@ -3,6 +3,8 @@ package study
 import (
 	"cmp"
 	"context"
+	"iter"
+	"math"
 	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -14,69 +16,165 @@ import (
 	"lodepipe/stages"
 )
 
-var resultSchema = Detail(Text("metric"), Text("label"), Number("value"), Number("delta"), Number("p_value"), Number("ci_low"), Number("ci_high"))
+// The statistics of a figure, in the order of their columns.
+const (
+	valueColumn = iota
+	deltaColumn
+	pColumn
+	lowColumn
+	highColumn
+)
+
+var (
+	statistics   = []string{"value", "delta", "p_value", "ci_low", "ci_high"}
+	resultSchema = Detail(Text("metric"), Text("label"), Number("value"), Number("delta"), Number("p_value"), Number("ci_low"), Number("ci_high"))
+)
 
 // Conclude gives the stage's main output, once a task has planned its figures.
 func (s *Study) Conclude() {
 	results := &stages.Table{Schema: resultSchema}
 	if len(s.Problems) == 0 {
-		step := stages.Step{Name: "gather", Outputs: []stages.Output{{Schema: resultSchema}}}
-		for _, table := range s.figures {
-			step.Inputs = append(step.Inputs, stages.Input{Table: table, Reads: columnar.Names(figureSchema), Route: stages.Whole{}})
+		if len(s.Options.By) > 0 {
+			s.Give(slicesOutput, s.measure(s.observed[len(s.observed)-1], nil).Details[0])
 		}
-		step.Open = func(task stages.Task) (stages.Operator, error) { return &gatherer{study: s, task: task}, nil }
+		step := stages.Step{Outputs: []stages.Output{{Schema: resultSchema}}, Name: "gather"}
+		for _, table := range slices.Concat(s.figures, s.planResampling()) {
+			step.Inputs = append(step.Inputs, whole(table))
+		}
+		step.Open = func(task stages.Task) (stages.Operator, error) {
+			return &gatherer{study: s, task: task, inputs: len(step.Inputs), statistics: map[statisticKey]float64{}}, nil
+		}
 		results = s.Add(step)[0]
+		s.present(results)
 	}
 	s.Outputs = slices.Insert(s.Outputs, 0, stages.Named{Table: results})
 }
 
-type figure struct {
+type figureKey struct {
 	Group
 	metric, part int
-	label        any
-	value        float64
+	// label is a string or nil.
+	label any
+}
+
+// of is the same figure of another run.
+func (k figureKey) of(run int) figureKey {
+	k.Run = run
+	return k
+}
+
+type statisticKey struct {
+	figureKey
+	statistic int
+}
+
+type figure struct {
+	statisticKey
+	value float64
+}
+
+func appendFigure(table *array.RecordBuilder, key figureKey, statistic int, value float64) {
+	appendRow(table, int64(key.Run), key.Slice, int64(key.metric), int64(key.part), key.label, int64(statistic), value)
+}
+
+// appendStatistic leaves out one that could not be had.
+func appendStatistic(table *array.RecordBuilder, key figureKey, statistic int, value float64) {
+	if !math.IsNaN(value) {
+		appendFigure(table, key, statistic, value)
+	}
+}
+
+func figuresOf(batch arrow.Record) []figure {
+	runs, metrics, parts := columnar.Values[int64](batch, "run"), columnar.Values[int64](batch, "metric"), columnar.Values[int64](batch, "part")
+	names, labels, kinds := columnar.Strings(batch, "slice"), columnar.Strings(batch, "label"), columnar.Values[int64](batch, "statistic")
+	figures := make([]figure, batch.NumRows())
+	for row, value := range columnar.Values[float64](batch, "value") {
+		key := figureKey{Group{int(runs[row]), names.Value(row)}, int(metrics[row]), int(parts[row]), nil}
+		if labels.IsValid(row) {
+			key.label = labels.Value(row)
+		}
+		figures[row] = figure{statisticKey{key, int(kinds[row])}, value}
+	}
+	return figures
+}
+
+// readFigures reads the side inputs from first up to end.
+func readFigures(task stages.Task, first, end int) iter.Seq2[figure, error] {
+	return func(yield func(figure, error) bool) {
+		for input := first; input < end; input++ {
+			for batch, err := range task.Side(input) {
+				if err != nil {
+					yield(figure{}, err)
+					return
+				}
+				for _, f := range figuresOf(batch) {
+					if !yield(f, nil) {
+						return
+					}
+				}
+			}
+		}
+	}
 }
 
 type gatherer struct {
-	study   *Study
-	task    stages.Task
-	figures []figure
+	study  *Study
+	task   stages.Task
+	inputs int
+	values []figure
+	// statistics has all but the values, and the baseline's values.
+	statistics map[statisticKey]float64
 }
 
 func (g *gatherer) Push(_ context.Context, batch stages.Batch) error {
-	g.add(batch.Record)
+	for _, f := range figuresOf(batch.Record) {
+		g.add(f)
+	}
 	return nil
 }
 
-func (g *gatherer) add(batch arrow.Record) {
-	runs, metrics, parts := columnar.Values[int64](batch, "run"), columnar.Values[int64](batch, "metric"), columnar.Values[int64](batch, "part")
-	names, labels := columnar.Strings(batch, "slice"), columnar.Strings(batch, "label")
-	for row, value := range columnar.Values[float64](batch, "value") {
-		f := figure{Group{int(runs[row]), names.Value(row)}, int(metrics[row]), int(parts[row]), nil, value}
-		if labels.IsValid(row) {
-			f.label = labels.Value(row)
-		}
-		g.figures = append(g.figures, f)
+func (g *gatherer) add(f figure) {
+	if f.statistic == valueColumn {
+		g.values = append(g.values, f)
+	}
+	if f.statistic != valueColumn || f.Run == g.study.baseline() {
+		g.statistics[f.statisticKey] = f.value
 	}
 }
 
 func (g *gatherer) Flush(context.Context) error {
-	for input := 1; input < len(g.study.figures); input++ {
-		for batch, err := range g.task.Side(input) {
-			if err != nil {
-				return err
-			}
-			g.add(batch)
+	for f, err := range readFigures(g.task, 1, g.inputs) {
+		if err != nil {
+			return err
 		}
+		g.add(f)
 	}
-	slices.SortStableFunc(g.figures, func(a, b figure) int {
+	slices.SortStableFunc(g.values, func(a, b figure) int {
 		return cmp.Or(cmp.Compare(a.Run, b.Run), storage.Compare(a.Slice, b.Slice), cmp.Compare(a.metric, b.metric))
 	})
-	table := array.NewRecordBuilder(memory.DefaultAllocator, resultSchema)
-	for _, f := range g.figures {
-		appendRow(table, orNull(g.study.Runs[f.Run].Name), orNull(f.Slice), g.study.Metrics[f.metric].Titles()[f.part], f.label, f.value, nil, nil, nil, nil)
+	table, baseline := array.NewRecordBuilder(memory.DefaultAllocator, resultSchema), g.study.baseline()
+	for figures := range slices.Chunk(g.values, columnar.BatchRows) {
+		for _, f := range figures {
+			var delta any
+			if base := g.find(f.of(baseline), valueColumn); base != nil && f.Run != baseline {
+				delta = f.value - base.(float64)
+			}
+			appendRow(table, orNull(g.study.Runs[f.Run].Name), orNull(f.Slice), g.study.Metrics[f.metric].Titles()[f.part], f.label,
+				f.value, delta, g.find(f.figureKey, pColumn), g.find(f.figureKey, lowColumn), g.find(f.figureKey, highColumn))
+		}
+		if err := g.task.Emit(0, table.NewRecord()); err != nil {
+			return err
+		}
 	}
-	return g.task.Emit(0, table.NewRecord())
+	return nil
+}
+
+// find gives a float64 or nil.
+func (g *gatherer) find(key figureKey, statistic int) any {
+	if value, found := g.statistics[statisticKey{key, statistic}]; found {
+		return value
+	}
+	return nil
 }
 
 func (*gatherer) Close() {}

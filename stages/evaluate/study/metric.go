@@ -23,6 +23,11 @@ func (m *Metric) Titles() (titles []string) {
 	return titles
 }
 
+// smooth says that its figures can be resampled.
+func (m *Metric) smooth() bool {
+	return !m.Definition.Tabular && !m.Definition.Unsmooth && m.Normalize != "false"
+}
+
 func (m *Metric) splitCutoff() {
 	name, cutoff, _ := strings.Cut(m.Name, "@")
 	if k, err := strconv.Atoi(cutoff); err == nil && k > 0 && m.K == nil {

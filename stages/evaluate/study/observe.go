@@ -63,6 +63,7 @@ func (s *Study) Observe(table *stages.Table, columns ...string) *Observed {
 			return stages.PushFunc(func(_ context.Context, batch stages.Batch) error { return o.push(task, batch) }), nil
 		},
 	})[0]
+	s.observed = append(s.observed, observed)
 	return observed
 }
 
@@ -190,7 +191,16 @@ func (o *observer) spell(batch arrow.Record, row int) string {
 
 // Reads is the input of a step that looks at these columns and calls Groups.
 func (o *Observed) Reads(columns ...string) stages.Input {
-	return stages.Input{Table: o.Table, Reads: slices.Concat(columns, o.added)}
+	return stages.Input{Table: o.Table, Reads: slices.Compact(slices.Sorted(slices.Values(slices.Concat(columns, o.added))))}
+}
+
+func (o *Observed) sliced() bool { return slices.Contains(o.added, SliceColumn) }
+
+func (o *Observed) rows(slice string, batch arrow.Record) Rows {
+	if slices.Contains(o.added, WeightColumn) {
+		return Rows{batch, slice, columnar.Values[float64](batch, WeightColumn)}
+	}
+	return Rows{batch, slice, nil}
 }
 
 // Rows are some rows of one slice.
@@ -203,14 +213,8 @@ type Rows struct {
 
 // Groups yields a batch as part of the Whole, and then its rows in each slice.
 func (o *Observed) Groups(batch arrow.Record) iter.Seq[Rows] {
-	rows := func(slice string, batch arrow.Record) Rows {
-		if slices.Contains(o.added, WeightColumn) {
-			return Rows{batch, slice, columnar.Values[float64](batch, WeightColumn)}
-		}
-		return Rows{batch, slice, nil}
-	}
 	return func(yield func(Rows) bool) {
-		if !yield(rows(Whole, batch)) || !slices.Contains(o.added, SliceColumn) {
+		if !yield(o.rows(Whole, batch)) || !o.sliced() {
 			return
 		}
 		names, groupOf := columnar.Strings(batch, SliceColumn), map[string]int{}
@@ -224,7 +228,7 @@ func (o *Observed) Groups(batch arrow.Record) iter.Seq[Rows] {
 			groups[group] = append(groups[group], int32(row))
 		}
 		for _, members := range groups {
-			if !yield(rows(strings.Clone(names.Value(int(members[0]))), columnar.Take(batch, members))) {
+			if !yield(o.rows(strings.Clone(names.Value(int(members[0]))), columnar.Take(batch, members))) {
 				return
 			}
 		}

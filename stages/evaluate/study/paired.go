@@ -1,8 +1,6 @@
 package study
 
 import (
-	"math"
-
 	"lodepipe/columnar"
 	"lodepipe/internal/fsum"
 	"lodepipe/internal/significance"
@@ -13,9 +11,6 @@ type differences struct {
 	Rows         int64
 	Sum, Squares fsum.Total
 }
-
-// pValuePart marks a row of figures as the p-value of the metric's first one.
-const pValuePart = -1
 
 // Paired says that a metric is the mean of a Numeric column, and names that column for each of Runs.
 // Its p-value is then a paired t-test's, over all the rows. It does nothing without a baseline, or with weights.
@@ -45,9 +40,7 @@ func (s *Study) Paired(rows *Observed, m *Metric, columns []string) {
 			into.Squares.Merge(&from.Squares)
 		},
 		Finish: func(t *differences, _ any, out *Findings) error {
-			if p := significance.PairedT(t.Rows, t.Sum.Float(), t.Squares.Float()); !math.IsNaN(p) {
-				appendRow(out.tables[0], int64(out.Run), out.Slice, int64(m.Index), int64(pValuePart), nil, p)
-			}
+			appendStatistic(out.tables[0], figureKey{Group: out.Group, metric: m.Index}, pColumn, significance.PairedT(t.Rows, t.Sum.Float(), t.Squares.Float()))
 			return nil
 		},
 	})

@@ -28,6 +28,7 @@ type Study struct {
 	// Metrics are set by Choose.
 	Metrics []*Metric
 
+	observed   []*Observed
 	figures    []*stages.Table
 	estimators []estimator
 	parts      []stages.Report

@@ -56,7 +56,7 @@ var stateSchema = arrow.NewSchema([]arrow.Field{Integer("run"), Text("slice"), {
 
 // Side is the input with which a later step can Load the totals.
 func (t *Totals) Side() stages.Input {
-	return stages.Input{Table: t.Table, Reads: columnar.Names(stateSchema), Route: stages.Whole{}}
+	return whole(t.Table)
 }
 
 // Load reads each group's total, which is a *T. A nil Totals has none.
@@ -162,7 +162,9 @@ type adder[T any] struct {
 var errSlices = fmt.Errorf("`by` gives more than %d slices; choose columns with fewer values", maxSlices)
 
 func (a *adder[T]) Push(_ context.Context, batch stages.Batch) error {
-	for rows := range a.rows.Groups(batch.Record) {
+	// Other steps' columns may ride along, and need not be cut into slices.
+	own := columnar.SelectFields(a.rows.Schema, a.rows.Reads(a.Reads...).Reads)
+	for rows := range a.rows.Groups(columnar.Project(batch.Record, own)) {
 		for run := range a.runs {
 			group := Group{run, rows.Slice}
 			if a.totals[group] == nil {
