@@ -6,6 +6,8 @@ package jobs
 import (
 	"slices"
 
+	"github.com/apache/arrow/go/v17/arrow"
+
 	"lodepipe/internal/expression"
 	"lodepipe/stages"
 )
@@ -39,6 +41,9 @@ type Stage struct {
 	Options string
 	Require []*Condition
 	stages.Planned
+
+	// readings are the figures that Require uses.
+	readings map[string]stages.Reading
 }
 
 // Sampled says that some input's schema was taken from a sample of its rows.
@@ -51,7 +56,7 @@ func (p *Plan) Sampled() bool {
 	return false
 }
 
-// ValueNames lists what the stage's conditions can use.
+// ValueNames lists what the stage's conditions can use, besides its Figures.
 func (s *Stage) ValueNames() []string {
 	names := []string{"rows_in", "rows_out"}
 	for _, count := range s.Counts {
@@ -63,8 +68,25 @@ func (s *Stage) ValueNames() []string {
 	return names
 }
 
-// Values gives each of ValueNames its value. Fractions are of rowsIn.
-func (s *Stage) Values(rowsIn, rowsOut int64, counts map[string]int64) map[string]float64 {
+// vocabulary adds the stage's figures to ValueNames, and notes those that a condition uses.
+func (s *Stage) vocabulary() expression.Vocabulary {
+	if s.Figures == nil {
+		return expression.Vocabulary{Names: s.ValueNames()}
+	}
+	return expression.Vocabulary{
+		Names: slices.Concat(s.ValueNames(), s.Figures.Names), Functions: s.Figures.Functions,
+		Admit: func(call expression.Call) error {
+			reading, err := s.Figures.Find(call)
+			if reading != nil {
+				s.readings[call.String()] = reading
+			}
+			return err
+		},
+	}
+}
+
+// Values are what the conditions are checked with. Fractions are of rowsIn, and figures are the Tables of Figures.
+func (s *Stage) Values(rowsIn, rowsOut int64, counts map[string]int64, figures []arrow.Record) map[string]float64 {
 	values := map[string]float64{"rows_in": float64(rowsIn), "rows_out": float64(rowsOut)}
 	for _, name := range s.Counts {
 		count, fraction := float64(counts[name]), 0.0
@@ -75,6 +97,11 @@ func (s *Stage) Values(rowsIn, rowsOut int64, counts map[string]int64) map[strin
 	}
 	for _, ratio := range s.Ratios {
 		values[ratio.Name] = ratio.Of(counts)
+	}
+	for name, reading := range s.readings {
+		if value, found := reading(figures); found {
+			values[name] = value
+		}
 	}
 	return values
 }

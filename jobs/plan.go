@@ -36,7 +36,7 @@ func (s *Spec) Plan(ctx context.Context, env stages.Env) (*Plan, error) {
 	if len(p.found) == 0 && p.failure != nil {
 		return nil, p.failure
 	}
-	if len(p.found) == 0 && s.page == nil && !slices.ContainsFunc(p.plan.Stages, func(s *Stage) bool { return len(s.Sinks)+len(s.Require) > 0 }) {
+	if len(p.found) == 0 && s.page == nil && !slices.ContainsFunc(p.plan.Stages, func(s *Stage) bool { return len(s.Sinks)+len(s.Require) > 0 || s.Figures != nil }) {
 		p.found.addf(s.entries[len(s.entries)-1].line, "the job neither writes nor requires anything; add a stage such as `write: {path: out.parquet}`")
 	}
 	if len(p.found) > 0 {
@@ -62,7 +62,7 @@ type planning struct {
 }
 
 func (p *planning) add(ctx context.Context, e *entry) {
-	stage := &Stage{Name: e.name}
+	stage := &Stage{Name: e.name, readings: map[string]stages.Reading{}}
 	sound := e.kind != nil && p.planStage(ctx, e, stage)
 	if e.require != nil {
 		p.compileRequire(e, stage, sound)
@@ -168,7 +168,7 @@ func (p *planning) compileRequire(e *entry, stage *Stage, sound bool) {
 		var err error
 		if sound || len(stage.Counts) > 0 {
 			var condition *Condition
-			condition, err = expression.CompileCondition(item.text, stage.ValueNames())
+			condition, err = expression.CompileCondition(item.text, stage.vocabulary())
 			stage.Require = append(stage.Require, condition)
 		} else {
 			err = expression.CheckSyntax(item.text)

@@ -91,7 +91,7 @@ stages:
 		t.Errorf("a reference went astray: %v", split.Notes)
 	}
 	check := func(rows, removed int64) error {
-		return split.Require[0].Check(split.Values(rows, rows-removed, map[string]int64{"removed": removed}))
+		return split.Require[0].Check(split.Values(rows, rows-removed, map[string]int64{"removed": removed}, nil))
 	}
 	if check(10, 2) != nil || check(0, 0) != nil {
 		t.Error("a condition that holds was missed")

@@ -19,7 +19,7 @@ type graph struct {
 	// phases are in an order in which they can run.
 	phases []*phase
 	sinks  map[*stages.Sink]*sink
-	// findings are the tables that the report is made from.
+	// findings are the tables that the report and the summary are made from.
 	findings map[*stages.Table]*spill
 }
 
@@ -94,6 +94,9 @@ func compile(plan *jobs.Plan, prepared map[*jobs.Stage]string, version string) *
 		}
 		if stage.Report != nil {
 			c.addFindings(stage.Report)
+		}
+		if stage.Figures != nil {
+			c.addFindings(&stage.Figures.Report)
 		}
 		for _, planned := range stage.Sinks {
 			t := c.table(planned.Table)

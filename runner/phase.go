@@ -114,8 +114,7 @@ func (r *run) runPhases(ctx context.Context) error {
 		}
 		p.elapsed = time.Since(started)
 	}
-	r.summarize()
-	return nil
+	return r.summarize(ctx)
 }
 
 // runPhase runs the tasks, and stages the outputs that they encode.

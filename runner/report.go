@@ -81,17 +81,16 @@ func (r *run) describe(ctx context.Context, published bool) (report.Page, error)
 			described.Notes = append(described.Notes, redact(note))
 		}
 		if stage.Report != nil {
-			tables, err := r.readFindings(ctx, stage)
+			tables, err := r.readFindings(ctx, stage.Report)
 			if err != nil {
 				return page, err
 			}
 			described.Sections = stage.Report.Sections(tables, redact)
 		}
 		page.Stages = append(page.Stages, described)
-		values := stage.Values(s.RowsIn, s.RowsOut, s.Counts)
 		for _, condition := range stage.Require {
 			page.Requirements = append(page.Requirements, report.Requirement{
-				Stage: described.Name, Condition: redact(condition.String()), Found: condition.Found(values), Met: condition.Check(values) == nil,
+				Stage: described.Name, Condition: redact(condition.String()), Found: condition.Found(s.values), Met: condition.Check(s.values) == nil,
 			})
 		}
 	}
@@ -111,8 +110,8 @@ func (r *run) describeInput(name string, side bool) report.Input {
 	return report.Input{Stage: at, Output: output, Rows: r.tables[table].rows(), Side: side}
 }
 
-func (r *run) readFindings(ctx context.Context, stage *jobs.Stage) (tables []arrow.Record, _ error) {
-	for _, planned := range stage.Report.Tables {
+func (r *run) readFindings(ctx context.Context, findings *stages.Report) (tables []arrow.Record, _ error) {
+	for _, planned := range findings.Tables {
 		s := r.findings[planned]
 		batches := []arrow.Record{array.NewRecordBuilder(memory.DefaultAllocator, s.schema).NewRecord()}
 		for batch, err := range readSpans(ctx, r.Store, s.schema, s.spans(stages.Whole{}, 0)) {

@@ -165,9 +165,8 @@ func Execute(ctx context.Context, plan *jobs.Plan, pool *workers.Pool, settings 
 func (r *run) checkRequirements() error {
 	var missed []error
 	for i, stage := range r.plan.Stages {
-		result := r.summary.Stages[i]
 		for _, condition := range stage.Require {
-			if err := condition.Check(stage.Values(result.RowsIn, result.RowsOut, result.Counts)); err != nil {
+			if err := condition.Check(r.summary.Stages[i].values); err != nil {
 				missed = append(missed, fmt.Errorf("%s: %w", stage.Name, err))
 			}
 		}

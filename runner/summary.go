@@ -1,10 +1,14 @@
 package runner
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"lodepipe/internal/report"
 	"lodepipe/jobs"
 )
 
@@ -42,6 +46,11 @@ type StageSummary struct {
 	// Elapsed is the stage's share of the wall time of the phases that it worked in.
 	Elapsed time.Duration
 	Notes   []string
+	// Figures are tables and texts to print, already redacted.
+	Figures []report.Section
+
+	// values are those of its conditions.
+	values map[string]float64
 }
 
 // OutputSummary describes a published output.
@@ -52,15 +61,26 @@ type OutputSummary struct {
 	Files, Kept int
 }
 
-func (r *run) summarize() {
+func (r *run) summarize(ctx context.Context) error {
 	r.summary = &Summary{Name: r.plan.Name}
 	for _, stage := range r.plan.Stages {
-		r.summary.Stages = append(r.summary.Stages, r.summarizeStage(stage))
+		s := r.summarizeStage(stage)
+		var figures []arrow.Record
+		if stage.Figures != nil {
+			var err error
+			if figures, err = r.readFindings(ctx, &stage.Figures.Report); err != nil {
+				return err
+			}
+			s.Figures = stage.Figures.Sections(figures, r.plan.Redact)
+		}
+		s.values = stage.Values(s.RowsIn, s.RowsOut, s.Counts, figures)
+		r.summary.Stages = append(r.summary.Stages, s)
 	}
 	for _, p := range r.phases {
 		r.summary.Tasks += len(p.manifests)
 		r.summary.Resumed += p.resumed
 	}
+	return nil
 }
 
 func (r *run) summarizeStage(stage *jobs.Stage) StageSummary {

@@ -62,6 +62,8 @@ type Planned struct {
 	Counts []string
 	// Ratios are further values for `require`, which the summary notes.
 	Ratios []Ratio
+	// Figures may be nil.
+	Figures *Figures
 	// Notes tell the user what was resolved, such as a model's pooling.
 	Notes []string
 	// Report may be nil.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -87,7 +88,11 @@ func printStage(w io.Writer, stage *jobs.Stage, redact func(string) string) {
 	for _, condition := range stage.Require {
 		add("requires", condition.String())
 	}
-	add("can require", strings.Join(stage.ValueNames(), ", "))
+	figures := cmp.Or(stage.Figures, &stages.Figures{})
+	add("can require", strings.Join(append(stage.ValueNames(), figures.Names...), ", "))
+	for _, line := range figures.Usage {
+		add("", line)
+	}
 	printTable(w, "  ", rows)
 	fmt.Fprintln(w)
 }

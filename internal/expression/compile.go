@@ -25,6 +25,7 @@ type node struct {
 
 type compiler struct {
 	scope Scope
+	words Vocabulary
 	paths []Path
 	nodes int
 	// err is the first fault. No node is run after it.
@@ -134,7 +135,7 @@ func (c *compiler) each(trees []ast.Node) []node {
 
 // literal gives an argument that must be known before any row is.
 func (c *compiler) literal(n node, kind Kind, what string) Value {
-	if c.err != nil || !n.constant || n.Kind != kind {
+	if c.err != nil || !n.constant || n.eval(nil).Kind != kind {
 		c.failf("%s must be %s that is written out", what, kind)
 		return Value{}
 	}
@@ -146,6 +147,10 @@ func (c *compiler) column(name string) node {
 	if err != nil {
 		return c.failf("%w", err)
 	}
+	return c.named(t)
+}
+
+func (c *compiler) named(t Type) node {
 	path := c.path(Path{Column: t.Name})
 	return node{Type: t, path: path, locate: func(f *Frame) int { return f.row }, eval: func(f *Frame) Value { return f.read(path, f.row) }}
 }

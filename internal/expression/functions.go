@@ -63,9 +63,12 @@ var functions = map[string]function{
 var otherNames = map[string]string{"length": "len", "string": "text", "str": "text", "strip": "trim", "words": "word_count", "integer": "int", "number": "float"}
 
 func (c *compiler) call(name string, arguments []ast.Node) node {
+	if slices.Contains(c.words.Functions, name) {
+		return c.lookUp(name, arguments)
+	}
 	f, ok := functions[name]
 	if !ok {
-		names := slices.Sorted(maps.Keys(functions))
+		names := slices.Concat(c.words.Functions, slices.Sorted(maps.Keys(functions)))
 		hint := suggest.Hint(name, names)
 		if ours, ok := otherNames[name]; ok {
 			hint = suggest.Hint(ours, names)

@@ -47,12 +47,16 @@ type Program struct {
 }
 
 // Compile checks an expression against the columns in scope.
-func Compile(source string, scope Scope) (*Program, error) { return compile(source, scope, false) }
+func Compile(source string, scope Scope) (*Program, error) {
+	return (&compiler{scope: scope}).program(source, false)
+}
 
 // CompileTest is Compile for an expression that must be true or false.
-func CompileTest(source string, scope Scope) (*Program, error) { return compile(source, scope, true) }
+func CompileTest(source string, scope Scope) (*Program, error) {
+	return (&compiler{scope: scope}).program(source, true)
+}
 
-func compile(source string, scope Scope, test bool) (*Program, error) {
+func (c *compiler) program(source string, test bool) (*Program, error) {
 	what := "an expression"
 	if test {
 		what = "a condition"
@@ -61,7 +65,6 @@ func compile(source string, scope Scope, test bool) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &compiler{scope: scope}
 	root := c.compile(tree)
 	if test {
 		root = c.as(root, Boolean, "the result")
@@ -89,6 +92,8 @@ func parse(source, what string) (ast.Node, error) {
 	advice := `write one like "size > 0 and lang != nil", with == for equality and column("a name") for a name with spaces`
 	if strings.Contains(reason, "escape") {
 		advice = "put a pattern between backticks, as in `\\d+`"
+	} else if strings.Contains(reason, "'@'") {
+		advice = `a metric's name goes in quotes, as in value("ndcg@10")`
 	} else if strings.Contains(reason, `"contains"`) || strings.Contains(reason, `"matches"`) {
 		advice = `it goes between its operands, as in "text contains 'a'"`
 	}

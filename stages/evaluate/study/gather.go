@@ -46,6 +46,9 @@ func (s *Study) Conclude() {
 		}
 		results = s.Add(step)[0]
 		s.present(results)
+	} else {
+		// The figures are not known, so `require` must not be checked against the counts alone.
+		s.Counts = nil
 	}
 	s.Outputs = slices.Insert(s.Outputs, 0, stages.Named{Table: results})
 }

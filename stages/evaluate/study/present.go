@@ -1,7 +1,283 @@
 package study
 
-import "lodepipe/stages"
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
 
-const slicesOutput = "slices"
+	"github.com/apache/arrow/go/v17/arrow"
 
-func (s *Study) present(*stages.Table) {}
+	"lodepipe/columnar"
+	"lodepipe/internal/report"
+	"lodepipe/stages"
+)
+
+// The further outputs that are shown to the user.
+const (
+	slicesOutput = "slices"
+	textOutput   = "report"
+)
+
+// How much the summary and the report list. The output has the rest.
+const (
+	printedRows, reportedRows = 30, 500
+	reportedMetrics           = 8
+	worstSlices, worstMetrics = 10, 3
+)
+
+// present plans what the summary, `require` and the report get.
+func (s *Study) present(results *stages.Table) {
+	titles, _ := s.titles()
+	for i, title := range titles {
+		if slices.Contains(titles[:i], title) || slices.Contains([]string{"rows_in", "rows_out", "skipped", "skipped_fraction"}, title) {
+			s.Problemf("metrics", "the name %s is taken; give the metric another with `as`", title)
+		}
+	}
+	s.Figures = &stages.Figures{Usage: s.usage(), Functions: statistics, Find: s.find}
+	if len(s.Runs) == 1 {
+		s.Figures.Names = titles
+	}
+	s.Figures.Report = stages.Report{Tables: append([]*stages.Table{results}, s.output(textOutput)...), Sections: s.summary}
+	if !s.Reporting {
+		return
+	}
+	parts := append([]stages.Report{{Tables: append([]*stages.Table{results}, s.output(slicesOutput)...), Sections: s.tables}}, s.parts...)
+	s.Report = &stages.Report{Sections: func(tables []arrow.Record, redact func(string) string) (sections []report.Section) {
+		for _, part := range parts {
+			sections, tables = append(sections, part.Sections(tables[:len(part.Tables)], redact)...), tables[len(part.Tables):]
+		}
+		return sections
+	}}
+	for _, part := range parts {
+		s.Report.Tables = append(s.Report.Tables, part.Tables...)
+	}
+}
+
+// output gives the table of this name, or none.
+func (s *Study) output(name string) (tables []*stages.Table) {
+	for _, output := range s.Outputs {
+		if output.Name == name {
+			tables = append(tables, output.Table)
+		}
+	}
+	return tables
+}
+
+// summary has the whole table's figures, and its texts. A label's figures come last.
+func (s *Study) summary(tables []arrow.Record, redact func(string) string) (sections []report.Section) {
+	v := s.view(tables[0], redact)
+	shown := v.overall
+	if len(tables) > 1 {
+		texts := tables[1]
+		for row := range int(texts.NumRows()) {
+			if columnar.Column(texts, "slice").IsNull(row) {
+				text := texts.Column(int(texts.NumCols()) - 1).ValueStr(row)
+				sections = append(sections, report.Section{Title: redact(columnar.Strings(texts, "run").Value(row)), Text: redact(text)})
+			}
+		}
+	}
+	for _, at := range v.labelled {
+		// A text has its own table of labels.
+		if len(sections) == 0 || v.metrics[at.metric].Name != "classification_report" {
+			shown = append(shown, at)
+		}
+	}
+	if shown != nil {
+		sections = slices.Insert(sections, 0, capped(report.Section{Table: v.sideBySide(shown)}, printedRows))
+	}
+	return sections
+}
+
+// tables are the report's first sections.
+func (s *Study) tables(tables []arrow.Record, redact func(string) string) (sections []report.Section) {
+	v := s.view(tables[0], redact)
+	if v.overall != nil {
+		sections = append(sections, report.Section{Title: "Metrics", Note: s.legend(redact), Table: v.sideBySide(v.overall)})
+	}
+	if v.labelled != nil {
+		sections = append(sections, v.grid("By label", "label", v.labelled, nil))
+	}
+	if v.sliced == nil {
+		return sections
+	}
+	sizes := map[string]int64{}
+	for row, rows := range columnar.Values[int64](tables[1], "rows") {
+		sizes[columnar.Strings(tables[1], "slice").Value(row)] = rows
+	}
+	sections = append(sections, v.grid("By slice", "slice", v.sliced, sizes))
+	// A count says more of a slice's size than of its quality.
+	ranked := slices.DeleteFunc(slices.Clone(v.overall), func(at address) bool { return !v.metrics[at.metric].smooth() })
+	for _, at := range ranked[:min(len(ranked), worstMetrics)] {
+		sections = append(sections, v.worst(at.metric, sizes))
+	}
+	return sections
+}
+
+func (s *Study) legend(redact func(string) string) (note string) {
+	if s.Options.Bootstrap > 0 {
+		note = fmt.Sprintf("Intervals are 95%%, from %d resamples. ", s.resamples())
+	}
+	if s.baseline() >= 0 {
+		note += fmt.Sprintf("Differences are from %s, with two-sided paired tests.", redact(s.Options.Baseline))
+	}
+	return note
+}
+
+func capped(section report.Section, limit int) report.Section {
+	if rows := section.Table.Rows; len(rows) > limit {
+		section.Table.Rows = rows[:limit]
+		section.Note = fmt.Sprintf("The first %d of %d rows. The stage's output has them all.", limit, len(rows))
+	}
+	return section
+}
+
+// view indexes the main output.
+type view struct {
+	*Study
+	results arrow.Record
+	redact  func(string) string
+	metrics map[string]*Metric
+	rows    map[address]int
+	// These list the figures that any run has, with no run: the whole table's, its labels', and the slices'.
+	overall, labelled, sliced []address
+}
+
+func (s *Study) view(results arrow.Record, redact func(string) string) *view {
+	v, listed := &view{Study: s, results: results, redact: redact, rows: map[address]int{}}, map[address]bool{}
+	_, v.metrics = s.titles()
+	for row := range int(results.NumRows()) {
+		at := addressAt(results, row)
+		if at.slice != Whole && at.label != nil {
+			continue
+		}
+		v.rows[at], at.run = row, ""
+		switch {
+		case listed[at]:
+		case at.label != nil:
+			v.labelled = append(v.labelled, at)
+		case at.slice != Whole:
+			v.sliced = append(v.sliced, at)
+		default:
+			v.overall = append(v.overall, at)
+		}
+		listed[at] = true
+	}
+	return v
+}
+
+// number is NaN for a null.
+func (v *view) number(at address, statistic int) (float64, bool) {
+	row, found := v.rows[at]
+	if !found || columnar.Column(v.results, statistics[statistic]).IsNull(row) {
+		return math.NaN(), false
+	}
+	return columnar.Values[float64](v.results, statistics[statistic])[row], true
+}
+
+// cell is a figure, with its interval if it has one.
+func (v *view) cell(at address, run string) any {
+	at.run = run
+	value, found := v.number(at, valueColumn)
+	if low, bounded := v.number(at, lowColumn); bounded {
+		high, _ := v.number(at, highColumn)
+		return report.Interval{Value: value, Low: low, High: high}
+	} else if found {
+		return value
+	}
+	return nil
+}
+
+// runColumns and runCells set the runs side by side, each followed by its difference from the baseline.
+func (v *view) runColumns() (columns []string) {
+	for _, run := range v.RunNames() {
+		if columns = append(columns, v.redact(cmp.Or(run, "value"))); v.baseline() >= 0 && run != v.Options.Baseline {
+			columns = append(columns, v.redact(run+" - "+v.Options.Baseline))
+		}
+	}
+	return columns
+}
+
+func (v *view) runCells(at address) (cells []any) {
+	for _, at.run = range v.RunNames() {
+		cells = append(cells, v.cell(at, at.run))
+		if delta, found := v.number(at, deltaColumn); found {
+			p, _ := v.number(at, pColumn)
+			cells = append(cells, report.Difference{Value: delta, P: p})
+		} else if v.baseline() >= 0 && at.run != v.Options.Baseline {
+			cells = append(cells, nil)
+		}
+	}
+	return cells
+}
+
+func (v *view) sideBySide(figures []address) *report.Table {
+	table := &report.Table{Columns: append([]string{"metric"}, v.runColumns()...)}
+	for _, at := range figures {
+		name := at.metric
+		if at.label != nil {
+			name = fmt.Sprintf("%s (%s)", name, at.label)
+		}
+		table.Rows = append(table.Rows, append([]any{v.redact(name)}, v.runCells(at)...))
+	}
+	return table
+}
+
+// grid has a row for each label or slice and each run, and a column for each metric.
+func (v *view) grid(title, heading string, figures []address, sizes map[string]int64) report.Section {
+	var metrics []string
+	var groups []address
+	listed := map[address]bool{}
+	for _, at := range figures {
+		if !slices.Contains(metrics, at.metric) && len(metrics) < reportedMetrics {
+			metrics = append(metrics, at.metric)
+		}
+		if at.metric = ""; !listed[at] {
+			groups, listed[at] = append(groups, at), true
+		}
+	}
+	table := &report.Table{}
+	for _, at := range groups {
+		for _, run := range v.RunNames() {
+			label, _ := at.label.(string)
+			columns, cells := []string{heading}, []any{v.redact(at.slice + label)}
+			if len(v.Runs) > 1 {
+				columns, cells = append(columns, "run"), append(cells, v.redact(run))
+			}
+			if sizes != nil {
+				columns, cells = append(columns, "rows"), append(cells, sizes[at.slice])
+			}
+			for _, at.metric = range metrics {
+				columns, cells = append(columns, v.redact(at.metric)), append(cells, v.cell(at, run))
+			}
+			table.Columns, table.Rows = columns, append(table.Rows, cells)
+		}
+	}
+	return capped(report.Section{Title: title, Table: table}, reportedRows)
+}
+
+// worst ranks slices by the worst figure of any run but the baseline. Undefined figures are left out.
+func (v *view) worst(metric string, sizes map[string]int64) report.Section {
+	sign, merit := 1.0, map[address]float64{}
+	if v.metrics[metric].Definition.Lower {
+		sign = -1
+	}
+	var ranked []address
+	for _, at := range v.sliced {
+		var values []float64
+		for run, name := range v.RunNames() {
+			if value, _ := v.number(address{name, at.slice, metric, nil}, valueColumn); at.metric == metric && run != v.baseline() && !math.IsNaN(value) {
+				values = append(values, sign*value)
+			}
+		}
+		if values != nil {
+			ranked, merit[at] = append(ranked, at), slices.Min(values)
+		}
+	}
+	slices.SortStableFunc(ranked, func(a, b address) int { return cmp.Compare(merit[a], merit[b]) })
+	table := &report.Table{Columns: append([]string{"slice", "rows"}, v.runColumns()...)}
+	for _, at := range ranked[:min(len(ranked), worstSlices)] {
+		table.Rows = append(table.Rows, append([]any{v.redact(at.slice), sizes[at.slice]}, v.runCells(at)...))
+	}
+	return report.Section{Title: "Worst slices by " + v.redact(metric), Table: table}
+}

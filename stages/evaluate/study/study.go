@@ -28,6 +28,8 @@ type Study struct {
 	// Metrics are set by Choose.
 	Metrics []*Metric
 
+	// by is the option, as the table spells it.
+	by         []string
 	observed   []*Observed
 	figures    []*stages.Table
 	estimators []estimator
@@ -72,7 +74,7 @@ func New(p *stages.Planner, o *Options) *Study {
 	if names := s.RunNames(); o.Baseline != "" && len(names) < 2 {
 		p.Problemf("baseline", "a baseline needs two or more `runs`")
 	} else if o.Baseline != "" && !slices.Contains(names, o.Baseline) {
-		p.Problemf("baseline", "there is no run %q%s (the runs are: %s)", o.Baseline, suggest.Hint(o.Baseline, names), strings.Join(names, ", "))
+		p.Problemf("baseline", "%v", s.noRun(o.Baseline))
 	}
 	return s
 }
