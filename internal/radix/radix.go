@@ -1,0 +1,61 @@
+// Package radix sorts rows by a word. Ties keep their order.
+package radix
+
+import "math/bits"
+
+// Entry is a row and its word. Tag travels with them.
+type Entry struct {
+	Word     uint64
+	Row, Tag int32
+}
+
+// Sort deals entries by the top bits of their range, and sorts each pile. Spare is at least as long.
+func Sort(entries, spare []Entry) {
+	const small, maxBits = 32, 10
+	if len(entries) <= small {
+		insertionSort(entries)
+		return
+	}
+	low, high := entries[0].Word, entries[0].Word
+	for _, e := range entries {
+		low, high = min(low, e.Word), max(high, e.Word)
+	}
+	if low == high {
+		return
+	}
+	shift := uint(max(0, bits.Len64(high-low)-min(maxBits, bits.Len(uint(len(entries))))))
+	var buffer [1 << maxBits]int32
+	next := buffer[:(high-low)>>shift+1]
+	for _, e := range entries {
+		next[(e.Word-low)>>shift]++
+	}
+	var total, largest int32
+	for pile, count := range next {
+		next[pile], total, largest = total, total+count, max(largest, count)
+	}
+	for _, e := range entries {
+		pile := (e.Word - low) >> shift
+		spare[next[pile]] = e
+		next[pile]++
+	}
+	copy(entries, spare)
+	if largest <= small {
+		insertionSort(entries)
+		return
+	}
+	start := int32(0)
+	for _, end := range next {
+		Sort(entries[start:end], spare)
+		start = end
+	}
+}
+
+func insertionSort(entries []Entry) {
+	for i := 1; i < len(entries); i++ {
+		e, j := entries[i], i
+		for ; j > 0 && entries[j-1].Word > e.Word; j-- {
+			entries[j] = entries[j-1]
+		}
+		entries[j] = e
+	}
+}
