@@ -1,0 +1,104 @@
+package study_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"lodepipe/columnar"
+	"lodepipe/internal/frozen"
+	"lodepipe/stages/evaluate/study"
+	"lodepipe/stages/stagetest"
+)
+
+func pairs(before, after []float64) arrow.Record {
+	schema := arrow.NewSchema([]arrow.Field{study.Number("old"), study.Number("new")}, nil)
+	return array.NewRecord(schema, []arrow.Array{columnar.Numbers(before), columnar.Numbers(after)}, int64(len(before)))
+}
+
+func near(t *testing.T, what string, got, want, tolerance float64) {
+	t.Helper()
+	if !(math.Abs(got-want) <= tolerance) {
+		t.Errorf("%s is %v, want %v within %.2g", what, got, want, tolerance)
+	}
+}
+
+func TestIntervalsAndTestsAgreeWithSciPy(t *testing.T) {
+	type answers map[string]struct{ Low, High, Bootstrap, T float64 }
+	var data struct {
+		Old, New, Weight []float64
+		Part             []string
+		Plain, Weighted  answers
+	}
+	frozen.JSON(t, "evaluate/significance.json.gz", &data)
+	var parts []any
+	for _, part := range data.Part {
+		parts = append(parts, part)
+	}
+	input := columnar.With(pairs(data.Old, data.New), study.Number("weight"), columnar.Numbers(data.Weight))
+	input = columnar.With(input, study.Text("part"), stagetest.Texts(parts...).Column(0))
+	for weight, groups := range map[string]answers{"": data.Plain, "weight": data.Weighted} {
+		o := compared("mean", "tested", "rough")
+		o.By, o.Weight, o.Bootstrap = []string{"part"}, weight, 4000
+		result := stagetest.Run(t, stagetest.Case{Stage: o, Input: input, ShardRows: 70})
+		for slice, want := range groups {
+			got := func(metric, column string) float64 { return cell(t, result, "new", slice, metric, column) }
+			// Each tolerance is four standard errors of this many resamples.
+			near(t, slice+" low", got("mean", "ci_low"), want.Low, 0.045*(want.High-want.Low))
+			near(t, slice+" high", got("mean", "ci_high"), want.High, 0.045*(want.High-want.Low))
+			near(t, slice+" p", got("mean", "p_value"), want.Bootstrap, 4*math.Sqrt(want.Bootstrap*(1-want.Bootstrap)/3600))
+			if weight == "" {
+				near(t, slice+" t-test", got("tested", "p_value"), want.T, 1e-12)
+			} else {
+				near(t, slice+" weighted test", got("tested", "p_value"), got("mean", "p_value"), 0)
+			}
+			if !math.IsNaN(got("rough", "ci_low")) || !math.IsNaN(got("rough", "p_value")) || math.IsNaN(got("rough", "delta")) {
+				t.Errorf("%s: a figure that is not smooth has only a difference", slice)
+			}
+		}
+	}
+}
+
+func TestALargeGroupIsRescaledWhateverTheSplit(t *testing.T) {
+	const n = 200_000
+	random, before, after := rand.New(rand.NewPCG(1, 2)), make([]float64, n), make([]float64, n)
+	for i := range after {
+		after[i] = random.NormFloat64()
+	}
+	before[n/2] = 1
+	o := compared()
+	o.Baseline, o.Bootstrap = "", 100
+	whole := stagetest.Run(t, stagetest.Case{Stage: o, Input: pairs(before, after)})
+	cut := stagetest.Run(t, stagetest.Case{Stage: o, Input: pairs(before, after), ShardRows: 70_001, BatchRows: 9000, Workers: 3, Memory: 16 << 20})
+	if a, b := fmt.Sprint(whole.Outputs[""]), fmt.Sprint(cut.Outputs[""]); a != b {
+		t.Errorf("the split matters:\n%s\n%s", a, b)
+	}
+	margin, value := 1.96/math.Sqrt(n), cell(t, whole, "new", "", "mean", "value")
+	near(t, "low", cell(t, whole, "new", "", "mean", "ci_low"), value-margin, margin/2)
+	near(t, "high", cell(t, whole, "new", "", "mean", "ci_high"), value+margin, margin/2)
+	if low := cell(t, whole, "old", "", "mean", "ci_low"); !math.IsNaN(low) {
+		t.Errorf("a sample without the one row that matters gives an interval from %v", low)
+	}
+}
+
+func TestTheExtremesOfAPValue(t *testing.T) {
+	for _, c := range []struct {
+		rows              int
+		gain              float64
+		bootstrap, tested float64
+	}{{50, 0, 1, 1}, {50, 1, 1.0 / 1001, 0}, {3, 1, 0.25, 0}, {1, 1, math.NaN(), math.NaN()}} {
+		before, after := make([]float64, c.rows), make([]float64, c.rows)
+		for i := range before {
+			before[i], after[i] = float64(i), float64(i)+c.gain
+		}
+		result := stagetest.Run(t, stagetest.Case{Stage: compared("mean", "tested"), Input: pairs(before, after)})
+		got := fmt.Sprint(cell(t, result, "new", "", "mean", "p_value"), cell(t, result, "new", "", "tested", "p_value"), cell(t, result, "new", "", "mean", "ci_low"))
+		if want := fmt.Sprint(c.bootstrap, c.tested, math.NaN()); got != want {
+			t.Errorf("%d rows that gain %v: got %s, want %s", c.rows, c.gain, got, want)
+		}
+	}
+}
