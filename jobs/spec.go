@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"lodepipe/internal/suggest"
+	"lodepipe/internal/report"
 	"lodepipe/stages"
 )
 
@@ -71,8 +72,8 @@ func load(path string, text []byte, set map[string]string, kinds []stages.Kind) 
 		s.name = name.text
 	}
 	if page := root.get("report"); page != nil && s.found.expect(page, scalar, "report", "a path such as out/report.html") {
-		if s.page = page; !strings.EqualFold(filepath.Ext(page.text), ".html") {
-			s.found.addf(page.line, "report: the path must end in .html, but is %s", page)
+		if s.page = page; report.Renderer(page.text) == nil {
+			s.found.addf(page.line, "report: the path must end in .html, .md or .json, but is %s", page)
 		}
 	}
 	switch items := root.get("stages"); {

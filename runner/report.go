@@ -30,7 +30,7 @@ func (r *run) stageReport(ctx context.Context, published bool) error {
 		if err != nil {
 			return err
 		}
-		data, err := report.HTML(page)
+		data, err := report.Renderer(r.report.Path)(page)
 		if err != nil {
 			return err
 		}

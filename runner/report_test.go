@@ -59,6 +59,17 @@ func TestReportFollowsTheRun(t *testing.T) {
 	}
 }
 
+func TestReportFormatFollowsThePath(t *testing.T) {
+	t.Chdir(t.TempDir())
+	putTexts(t, "in/a.jsonl", "x y x")
+	for path, want := range map[string]string{"r.md": "| unique | dedup | 3 | 2 |", "r.json": `"rows_out": 2`} {
+		mustRun(t, "report: "+path+dedupJob)
+		if data, _ := os.ReadFile(path); !strings.Contains(string(data), want) {
+			t.Errorf("%s lacks %q in:\n%s", path, want, data)
+		}
+	}
+}
+
 func TestReportFollowsTheRulesOfOutputs(t *testing.T) {
 	t.Chdir(t.TempDir())
 	putTexts(t, "in/a.jsonl", "x")

@@ -5,11 +5,9 @@ import (
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
-	"fmt"
 	"html/template"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 )
@@ -25,9 +23,9 @@ var (
 func HTML(page Page) ([]byte, error) {
 	parsed, err := template.New("page").Funcs(template.FuncMap{
 		"text": visible, "direction": direction, "shorten": Shorten, "count": humanize.Comma, "brief": brief,
-		"graph": drawGraph, "plot": drawHistogram, "duration": duration, "percent": Percent, "kind": cellKind, "joined": joined,
-		"size":  func(n int64) string { return humanize.IBytes(uint64(n)) },
-		"px":    func(x float64) string { return strconv.FormatFloat(x, 'f', 1, 64) },
+		"graph": drawGraph, "plot": drawHistogram, "chart": drawChart, "grid": drawHeatmap, "duration": duration, "joined": joined,
+		"spell": spell, "kind": columnKind, "narrow": narrow, "size": size, "px": px, "verdict": Page.verdict, "byline": Page.byline,
+		"half": func(x float64) float64 { return x / 2 }, "add": func(x, y float64) float64 { return x + y },
 		"style": func() template.CSS { return template.CSS(pageStyle) },
 		"policy": func() string {
 			sum := sha256.Sum256([]byte(pageStyle))
@@ -42,44 +40,7 @@ func HTML(page Page) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// Percent spells a share so that only none is 0% and only all is 100%.
-func Percent(share Share) string {
-	switch {
-	case share > 0 && share < 0.001:
-		return "<0.1%"
-	case share > 0.999 && share < 1:
-		return ">99.9%"
-	}
-	return fmt.Sprintf("%.1f%%", 100*share)
-}
-
-// brief fits a count above a bar.
-func brief(n int64) string {
-	if n < 10_000 {
-		return humanize.Comma(n)
-	}
-	value, prefix := humanize.ComputeSI(float64(n))
-	return strconv.FormatFloat(value, 'g', 3, 64) + prefix
-}
-
-func duration(d time.Duration) string {
-	if d >= time.Minute {
-		return d.Round(time.Second).String()
-	}
-	return fmt.Sprintf("%.2f s", d.Seconds())
-}
-
-func cellKind(cell any) string {
-	switch cell.(type) {
-	case int64:
-		return "number"
-	case Share:
-		return "share"
-	case Excerpt:
-		return "excerpt"
-	}
-	return "name"
-}
+func px(x float64) string { return strconv.FormatFloat(x, 'f', 1, 64) }
 
 func joined(spans []Span) string {
 	var text strings.Builder

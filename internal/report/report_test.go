@@ -84,6 +84,9 @@ func TestTextStaysText(t *testing.T) {
 		Title: odd, Note: odd, Pairs: []Pair{{odd, [2]Side{side, side}}},
 		Table:     &Table{[]string{odd, odd}, [][]any{{odd, Excerpt(odd)}}},
 		Histogram: &Histogram{Axis: odd, Bins: []Bin{{0, 1, 1}}, MarkLabel: odd},
+		Text:      odd,
+		Charts:    []Chart{{Title: odd, X: Axis{Name: odd}, Y: Axis{Name: odd}, Series: []Series{{Name: odd}}}},
+		Heatmap:   &Heatmap{odd, odd, []string{odd}, []string{odd + odd}, [][]float64{{1}}},
 	}
 	data, err := HTML(Page{
 		Name: odd, Version: odd, Requirements: []Requirement{{odd, odd, odd, false}}, Outputs: []Output{{Path: odd}},

@@ -1,0 +1,123 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// significant is the p-value under which a difference is set in bold.
+const significant = 0.05
+
+// spelled is a table's cell as people read it.
+type spelled struct {
+	// Kind is number, share, excerpt or name.
+	Kind string
+	// Aside qualifies a number.
+	Text, Aside string
+	Strong      bool
+}
+
+func spell(cell any) spelled {
+	switch v := cell.(type) {
+	case nil:
+		return spelled{Kind: "number"}
+	case int64:
+		return spelled{Kind: "number", Text: humanize.Comma(v)}
+	case float64:
+		return spelled{Kind: "number", Text: Decimal(v)}
+	case Interval:
+		return spelled{Kind: "number", Text: Decimal(v.Value), Aside: "(" + Decimal(v.Low) + " to " + Decimal(v.High) + ")"}
+	case Difference:
+		s := spelled{Kind: "number", Text: Decimal(v.Value), Strong: v.P < significant}
+		if v.Value > 0 {
+			s.Text = "+" + s.Text
+		}
+		if v.P < 0.001 {
+			s.Aside = "(p < 0.001)"
+		} else if !math.IsNaN(v.P) {
+			s.Aside = fmt.Sprintf("(p = %.3f)", v.P)
+		}
+		return s
+	case Share:
+		return spelled{Kind: "share", Text: Percent(v)}
+	case Excerpt:
+		return spelled{Kind: "excerpt", Text: string(v)}
+	}
+	return spelled{Kind: "name", Text: fmt.Sprint(cell)}
+}
+
+// columnKind goes by the first cell that is present.
+func columnKind(t *Table, column int) string {
+	for _, row := range t.Rows {
+		if column < len(row) && row[column] != nil {
+			return spell(row[column]).Kind
+		}
+	}
+	return "number"
+}
+
+// narrow says that a table has only names and figures, which are easier to follow close together.
+func narrow(t *Table) bool {
+	return !slices.ContainsFunc(t.Rows, func(row []any) bool {
+		return slices.ContainsFunc(row, func(cell any) bool { kind := spell(cell).Kind; return kind == "share" || kind == "excerpt" })
+	})
+}
+
+// Decimal spells a figure to about four places, so that only 0 reads as 0 and only 1 as 1.
+func Decimal(x float64) string {
+	switch size := math.Abs(x); {
+	case x == 0:
+		return "0.0000"
+	case !finite(x):
+		return strings.NewReplacer("+", "", "Inf", "∞").Replace(fmt.Sprint(x))
+	case size < 0.001:
+		return strconv.FormatFloat(x, 'g', 2, 64)
+	case size >= 1e12:
+		return strconv.FormatFloat(x, 'g', 5, 64)
+	case size >= 1000:
+		return humanize.Commaf(math.Round(10*x) / 10)
+	case size < 1 && size >= 0.99995:
+		return strconv.FormatFloat(x, 'f', min(int(1-math.Log10(1-size)), 17), 64)
+	}
+	return strconv.FormatFloat(x, 'f', 4, 64)
+}
+
+// Percent spells a share so that only none is 0% and only all is 100%.
+func Percent(share Share) string {
+	switch {
+	case share > 0 && share < 0.001:
+		return "<0.1%"
+	case share > 0.999 && share < 1:
+		return ">99.9%"
+	case !finite(float64(share)):
+		return Decimal(float64(share))
+	}
+	return fmt.Sprintf("%.1f%%", 100*share)
+}
+
+// brief fits a count above a bar.
+func brief(n int64) string {
+	if n < 10_000 {
+		return humanize.Comma(n)
+	}
+	value, prefix := humanize.ComputeSI(float64(n))
+	return strconv.FormatFloat(value, 'g', 3, 64) + prefix
+}
+
+// weight fits a count that may be weighted into a square.
+func weight(x float64) string {
+	if x == math.Trunc(x) || x >= 100 {
+		return brief(int64(math.Round(x)))
+	}
+	return strconv.FormatFloat(x, 'g', 3, 64)
+}
+
+func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
+
+func clamp[T cmp.Ordered](x, low, high T) T { return min(max(x, low), high) }

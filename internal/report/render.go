@@ -1,0 +1,60 @@
+package report
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Renderer picks the format by the end of a path. It is nil if there is no such format.
+func Renderer(path string) func(Page) ([]byte, error) {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".html":
+		return HTML
+	case ".md":
+		return Markdown
+	case ".json":
+		return JSON
+	}
+	return nil
+}
+
+// verdict says what became of the outputs. Class is a name in the style sheet.
+type verdict struct{ Class, Lead, Rest string }
+
+func (p Page) verdict() verdict {
+	switch {
+	case p.Limit > 0:
+		return verdict{"trial", "Trial run.", "Each input was cut to " + humanize.Comma(p.Limit) + " rows, and the real outputs were not touched."}
+	case !p.Published:
+		return verdict{"missed", "Nothing was published.", "A requirement was missed, so every output is as it was before this run."}
+	}
+	v := verdict{Class: "met", Lead: "Published."}
+	if len(p.Requirements) > 0 {
+		v.Rest = "Every requirement was met."
+	}
+	if len(p.Outputs) == 0 {
+		v.Lead, v.Rest = "Finished.", strings.TrimSpace(v.Rest+" The job writes no outputs.")
+	}
+	return v
+}
+
+func (p Page) byline() string {
+	line := "Started " + p.Started.UTC().Format("2 January 2006, 15:04 UTC") + " · took " + duration(p.Elapsed)
+	if p.Version != "" {
+		line += " · lodepipe " + p.Version
+	}
+	return line
+}
+
+func duration(d time.Duration) string {
+	if d >= time.Minute {
+		return d.Round(time.Second).String()
+	}
+	return fmt.Sprintf("%.2f s", d.Seconds())
+}
+
+func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
