@@ -81,9 +81,9 @@ func Decimal(x float64) string {
 	case size >= 1e12:
 		return strconv.FormatFloat(x, 'g', 5, 64)
 	case size >= 1000:
-		return humanize.Commaf(math.Round(10*x) / 10)
-	case size < 1 && size >= 0.99995:
-		return strconv.FormatFloat(x, 'f', min(int(1-math.Log10(1-size)), 17), 64)
+		return humanize.Commaf(math.Round(x))
+	case x > 0.9999 && x < 1:
+		return ">0.9999"
 	}
 	return strconv.FormatFloat(x, 'f', 4, 64)
 }

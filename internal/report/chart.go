@@ -5,6 +5,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 )
 
 // The size of a chart's frame, in pixels.
@@ -20,7 +22,7 @@ var (
 		"m-2.6 0a2.6 2.6 0 1 0 5.2 0a2.6 2.6 0 1 0-5.2 0", "m0-3.3l3.1 5.6h-6.2z", "m-2.3-2.3h4.6v4.6h-4.6z",
 		"m0-3.3l3.3 3.3l-3.3 3.3l-3.3-3.3z", "m0 3.3l3.1-5.6h-6.2z", "m-3.3 0l5.6 3.1v-6.2z",
 	}
-	probitTicks = []float64{1e-6, 1e-4, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99, 0.999, 0.9999, 1 - 1e-6}
+	probitTicks = []float64{1e-4, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99}
 )
 
 // drawing is a chart in pixels from the top left of its frame.
@@ -179,6 +181,8 @@ func (s scale) label(v float64) string {
 		return "0"
 	case s.Probit:
 		return fmt.Sprintf("%.6g%%", 100*v)
+	case s.step >= 1e4 && math.Abs(v) < 1e12:
+		return strings.ReplaceAll(humanize.SI(v, ""), " ", "")
 	case s.step < 1e-4 || s.step >= 1e6:
 		digits := 1 + int(math.Log10(math.Abs(v/s.step))+1)
 		return strings.Replace(strconv.FormatFloat(v, 'g', digits, 64), "e+0", "e", 1)

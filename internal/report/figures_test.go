@@ -30,8 +30,8 @@ func wantAll(t *testing.T, got string, wants ...string) {
 
 func TestDecimal(t *testing.T) {
 	for want, x := range map[string]float64{
-		"0.8125": 0.8125, "0.0000": math.Copysign(0, -1), "1.0000": 1, "0.999997": 0.999997, "-0.00041": -0.000412, "3e-09": 3e-9,
-		"1,234,567.9": 1234567.89, "3,080": 3080, "1.5e+300": 1.5e300, "NaN": math.NaN(), "∞": math.Inf(1), "-∞": math.Inf(-1),
+		"0.8125": 0.8125, "0.0000": math.Copysign(0, -1), "1.0000": 1, ">0.9999": 0.999997, "-0.00041": -0.000412, "3e-09": 3e-9,
+		"1,234,568": 1234567.89, "3,080": 3080, "1.5e+300": 1.5e300, "NaN": math.NaN(), "∞": math.Inf(1), "-∞": math.Inf(-1),
 	} {
 		if got := Decimal(x); got != want {
 			t.Errorf("got %s, want %s", got, want)
