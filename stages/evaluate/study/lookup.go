@@ -14,12 +14,16 @@ import (
 	"lodepipe/stages"
 )
 
-// titles names every figure, and gives the metric of each.
+// titles names every figure, and gives the metric of each. A Labelled metric yields a name that another has too.
 func (s *Study) titles() (titles []string, metrics map[string]*Metric) {
 	metrics = map[string]*Metric{}
 	for _, m := range s.Metrics {
 		for _, title := range m.Titles() {
-			titles, metrics[title] = append(titles, title), m
+			if other := metrics[title]; other == nil {
+				titles, metrics[title] = append(titles, title), m
+			} else if other.Definition.Labelled {
+				metrics[title] = m
+			}
 		}
 	}
 	return titles, metrics
@@ -88,6 +92,8 @@ func (s *Study) find(call expression.Call) (stages.Reading, error) {
 		return nil, err
 	}
 	switch {
+	case wanted.label == nil && metrics[wanted.metric].Definition.Labelled:
+		return nil, fmt.Errorf(`%s is a figure of each label; add label("name") to a call such as value(%[1]q), or ask for an average in `+"`metrics`", wanted.metric)
 	case (statistic == deltaColumn || statistic == pColumn) && wanted.run == s.Options.Baseline:
 		return nil, fmt.Errorf("%q is the baseline; name a run that is compared with it", wanted.run)
 	case statistic >= pColumn && (wanted.label != nil || !metrics[wanted.metric].smooth()):

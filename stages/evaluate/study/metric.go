@@ -25,7 +25,7 @@ func (m *Metric) Titles() (titles []string) {
 
 // smooth says that its figures can be resampled.
 func (m *Metric) smooth() bool {
-	return !m.Definition.Tabular && !m.Definition.Unsmooth && m.Normalize != "false"
+	return !m.Definition.Tabular && !m.Definition.Labelled && !m.Definition.Unsmooth && m.Normalize != "false"
 }
 
 func (m *Metric) splitCutoff() {

@@ -28,10 +28,14 @@ const (
 
 // present plans what the summary, `require` and the report get.
 func (s *Study) present(results *stages.Table) {
-	titles, _ := s.titles()
-	for i, title := range titles {
-		if slices.Contains(titles[:i], title) || slices.Contains([]string{"rows_in", "rows_out", "skipped", "skipped_fraction"}, title) {
-			s.Problemf("metrics", "the name %s is taken; give the metric another with `as`", title)
+	titles, metrics := s.titles()
+	for _, m := range s.Metrics {
+		for _, title := range m.Titles() {
+			// A label tells a report's f1 from an average of that name.
+			clashes := metrics[title] != m && (!m.Definition.Labelled || metrics[title].Definition.Labelled || metrics[title].Average == "none")
+			if clashes || slices.Contains([]string{"rows_in", "rows_out", "skipped", "skipped_fraction"}, title) {
+				s.Problemf("metrics", "the name %s is taken; give the metric another with `as`", title)
+			}
 		}
 	}
 	s.Figures = &stages.Figures{Usage: s.usage(), Functions: statistics, Find: s.find}
@@ -79,7 +83,7 @@ func (s *Study) summary(tables []arrow.Record, redact func(string) string) (sect
 	}
 	for _, at := range v.labelled {
 		// A text has its own table of labels.
-		if len(sections) == 0 || v.metrics[at.metric].Name != "classification_report" {
+		if len(sections) == 0 || !v.metrics[at.metric].Definition.Labelled && v.metrics[at.metric].Average == "none" {
 			shown = append(shown, at)
 		}
 	}

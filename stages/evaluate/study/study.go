@@ -53,6 +53,8 @@ type Definition struct {
 	Gives []string
 	// Tabular says that it gives no figure, only rows of a further output.
 	Tabular bool
+	// Labelled says that each of its figures has a label, whatever the arguments.
+	Labelled bool
 	// Lower says that a lower figure is a better one.
 	Lower bool
 	// Unsmooth says that it is an extreme or a count, not an average, so it gets no interval or p-value.
