@@ -1,6 +1,6 @@
 // Package kernel multiplies matrices in fp32, int16 and int8, and has the row
 // operations that go between the products of a neural network. It also has
-// MinHash, and the tables that compare one string with many.
+// MinHash, the tables that compare one string with many, and float64 distances.
 //
 // Each row of a left operand and each column of a right one is scaled on its
 // own, so a row's result never depends on its neighbours. The scales bound
@@ -58,6 +58,9 @@ type CPU struct {
 	minHash func(minima, multipliers *[HashLanes]uint32, x []uint64)
 	sweep   [3]sweepFunc
 	tally   func(counts *[Lanes]uint16, x, mask []Slice, flip uint64)
+
+	distances func(tile, flipped *Tile, a, b []float64, root bool)
+	addRows   func(sums *[TilePoints]float64, rows []float64)
 }
 
 // multiplyFunc computes tiles by panels of a product, over this many words of the left rows. Strides are in bytes.

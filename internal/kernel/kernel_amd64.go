@@ -67,3 +67,9 @@ func editsAVX2(high [][4]uint64, low [][4]uint64, planes [][4]uint64, rows [][2]
 
 //go:noescape
 func tallyAVX2(counts *[256]uint16, x [][4]uint64, mask [][4]uint64, flip uint64)
+
+//go:noescape
+func distancesAVX2(tile *[4096]float64, flipped *[4096]float64, a []float64, b []float64, root bool)
+
+//go:noescape
+func addRowsAVX2(sums *[64]float64, rows []float64)

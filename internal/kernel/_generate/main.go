@@ -27,6 +27,8 @@ func main() {
 	toInt8()
 	minHash()
 	sliced()
+	distances()
+	addRows()
 	declareConstants()
 	Generate()
 }
