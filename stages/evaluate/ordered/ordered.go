@@ -55,7 +55,7 @@ type Sweep[T any] struct {
 	Visited []*arrow.Schema
 	// Join adds the next range's T to that of the ranges before it, which starts as zero.
 	Join func(into, next *T)
-	// Finish gets a T for each of the Series, and writes figures and rows of Details.
+	// Finish gets a T for each series, and no fewer than Series, and writes figures and rows of Details.
 	Series  int
 	Finish  func(series []T, prior any, out *study.Findings) error
 	Details []*arrow.Schema
@@ -121,7 +121,7 @@ func (sweep Sweep[T]) estimate(run int, sample study.Rows) (study.Estimate, erro
 		sorted[series].load(values[series], tags[series], len(values[series])/max(1, int(sample.NumRows())))
 	}
 	return func(weights []float64, out *study.Findings) error {
-		totals, zeros := make([]T, sweep.Series), make([]float64, max(sweep.Tags, 1))
+		totals, zeros := make([]T, max(sweep.Series, len(sorted))), make([]float64, max(sweep.Tags, 1))
 		var points []Point
 		for series := range sorted {
 			points = collapse(points, sorted[series].entries, weights, len(zeros))

@@ -156,6 +156,7 @@ func (sweep Sweep[T]) joiner(s *study.Study, task stages.Task) (stages.Operator,
 		if err := gob.NewDecoder(bytes.NewReader(state)).Decode(next); err != nil {
 			return err
 		}
+		totals = append(totals, make([]T, max(0, key.series+1-len(totals)))...)
 		sweep.Join(&totals[key.series], next)
 		return nil
 	}, func(key rangeKey, next *rangeKey) error {
