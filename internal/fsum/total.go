@@ -101,9 +101,17 @@ func (t *Total) Float() float64 {
 	if len(t.Huge) == 0 || total-total != 0 {
 		return total
 	}
-	exact := new(big.Float).SetMantExp(t.Huge.exact(), hugeShift)
-	total, _ = exact.Add(exact, t.Parts.exact()).Float64()
+	total, _ = t.Exact().Float64()
 	return total
+}
+
+// Exact is the total unrounded, or nil if a term was not finite.
+func (t *Total) Exact() *big.Float {
+	if total := t.Parts.Float(); total-total != 0 {
+		return nil
+	}
+	exact := new(big.Float).SetMantExp(t.Huge.exact(), hugeShift)
+	return exact.Add(exact, t.Parts.exact())
 }
 
 // Of is the exact sum of terms, rounded once.

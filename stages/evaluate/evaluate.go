@@ -5,6 +5,9 @@ import (
 	"context"
 
 	"lodepipe/stages"
+	"lodepipe/stages/evaluate/classification"
+	"lodepipe/stages/evaluate/regression"
+	"lodepipe/stages/evaluate/similarity"
 	"lodepipe/stages/evaluate/study"
 )
 
@@ -23,7 +26,11 @@ type Options struct {
 	study.Options `yaml:",inline"`
 }
 
-var tasks = map[string]func(*study.Study){}
+var tasks = map[string]func(*study.Study){
+	"classification": classification.Plan,
+	"regression":     regression.Plan,
+	"similarity":     similarity.Plan,
+}
 
 // Plan implements stages.Stage.
 func (o *Options) Plan(_ context.Context, p *stages.Planner) {
