@@ -8,7 +8,8 @@ type Options struct {
 	Truth      []string          `yaml:"truth" doc:"The column of true labels or values. Regression takes several, and multilabel classification one for each label."`
 	Prediction []string          `yaml:"prediction" doc:"The column of predicted labels, values or clusters, or as many as truth."`
 	Score      string            `yaml:"score" doc:"The column of probabilities or scores: a number, or a list with one for each label."`
-	Labels     []string          `yaml:"labels" doc:"The labels, in the order of a list of scores."`
+	Labels     []string          `yaml:"labels" doc:"The labels, in the order of a list of scores or of a multilabel target."`
+	LabelSets  bool              `yaml:"label_sets" doc:"Classification: lists of numbers hold each row's labels, such as [3, 7], and not a 0 or 1 for every label."`
 	Weight     string            `yaml:"weight" doc:"The column of sample weights."`
 	Features   []string          `yaml:"features" doc:"Clustering: a column of vectors, or several of numbers."`
 	Distances  string            `yaml:"distances" doc:"Clustering: a column that lists each row's distance to every row, in place of features."`

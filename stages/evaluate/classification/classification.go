@@ -1,0 +1,63 @@
+// Package classification scores predicted labels, one or a set for each row, and hands scores to package scores.
+package classification
+
+import (
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"lodepipe/stages/evaluate/study"
+)
+
+// Plan is the task.
+func Plan(s *study.Study) {
+	s.Refuse("features", "distances", "judgements")
+	p := &plan{Study: s}
+	columns := p.findColumns()
+	if len(s.Problems) > 0 {
+		return
+	}
+	s.Choose(definitions, p.defaults())
+	p.metrics = slices.DeleteFunc(slices.Clone(s.Metrics), func(m *study.Metric) bool {
+		return !slices.ContainsFunc(definitions, func(d study.Definition) bool { return d.Name == m.Name })
+	})
+	p.checkMetrics()
+	if len(s.Problems) > 0 {
+		return
+	}
+	observed := s.Observe(s.Input, columns...)
+	if p.metrics != nil {
+		p.planTally(observed)
+	}
+}
+
+type plan struct {
+	*study.Study
+	// metrics are those that read the prediction.
+	metrics []*study.Metric
+	truth   []arrow.Field
+	// targets has an entry for each run. It is nil if they have only scores.
+	targets    []*target
+	multilabel bool
+	// subsets are the metrics that judge each row on some of its labels. Subset 0 of a tally is all the labels, and these follow.
+	subsets []*study.Metric
+	// details has the index of each metric's further output.
+	details map[*study.Metric]int
+}
+
+func (p *plan) defaults() []study.Metric {
+	macro := []study.Metric{
+		{Name: "precision_score", Average: "macro", As: "macro_precision"},
+		{Name: "recall_score", Average: "macro", As: "macro_recall"},
+		{Name: "f1_score", Average: "macro", As: "macro_f1"},
+	}
+	switch {
+	case p.targets == nil:
+		return nil
+	case p.multilabel:
+		return slices.Concat([]study.Metric{{Name: "accuracy_score"}, {Name: "hamming_loss"}}, macro,
+			[]study.Metric{{Name: "f1_score", Average: "micro", As: "micro_f1"}, {Name: "classification_report"}})
+	}
+	return slices.Concat([]study.Metric{{Name: "accuracy_score"}}, macro,
+		[]study.Metric{{Name: "f1_score", Average: "weighted", As: "weighted_f1"}, {Name: "matthews_corrcoef"}, {Name: "classification_report"}})
+}
