@@ -62,8 +62,8 @@ func columnKind(t *Table, column int) string {
 	return "number"
 }
 
-// narrow says that a table has only names and figures, which are easier to follow close together.
-func narrow(t *Table) bool {
+// onlyFigures says that a table has no bars or excerpts to take up its spare width.
+func onlyFigures(t *Table) bool {
 	return !slices.ContainsFunc(t.Rows, func(row []any) bool {
 		return slices.ContainsFunc(row, func(cell any) bool { kind := spell(cell).Kind; return kind == "share" || kind == "excerpt" })
 	})
@@ -110,8 +110,16 @@ func brief(n int64) string {
 	return strconv.FormatFloat(value, 'g', 3, 64) + prefix
 }
 
-// weight fits a count that may be weighted into a square.
-func weight(x float64) string {
+// Weight is the cell for a count that may be weighted.
+func Weight(x float64) any {
+	if x == math.Trunc(x) && math.Abs(x) < 1<<53 {
+		return int64(x)
+	}
+	return x
+}
+
+// briefWeight fits it into a square.
+func briefWeight(x float64) string {
 	if x == math.Trunc(x) || x >= 100 {
 		return brief(int64(math.Round(x)))
 	}

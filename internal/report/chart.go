@@ -181,7 +181,7 @@ func (s scale) label(v float64) string {
 		return "0"
 	case s.Probit:
 		return fmt.Sprintf("%.6g%%", 100*v)
-	case s.step >= 1e4 && math.Abs(v) < 1e12:
+	case s.step >= 1e3 && math.Abs(v) < 1e12:
 		return strings.ReplaceAll(humanize.SI(v, ""), " ", "")
 	case s.step < 1e-4 || s.step >= 1e6:
 		digits := 1 + int(math.Log10(math.Abs(v/s.step))+1)

@@ -107,7 +107,21 @@ func TestLargeHeatmapShowsItsConfusions(t *testing.T) {
 		if at := slices.IndexFunc(g.Squares, func(s square) bool { return s.Mistake }); at < 0 || g.Squares[at].Count != "10" {
 			t.Errorf("%d labels: the mistake is not shown", n)
 		}
-		wantAll(t, render(t, "r.md", Section{Heatmap: h}), "long_70 | 10 | 25.0% |\n\n")
+	}
+}
+
+func TestSmallHeatmapInEachFormat(t *testing.T) {
+	s := Section{Heatmap: &Heatmap{"true", "said", []string{"a", "b"}, []string{"a", "b"}, [][]float64{{3, 1}, {0, 2.5}}}}
+	wantAll(t, render(t, "r.html", s), "a → b: 1 (25.0% of the row)")
+	wantAll(t, render(t, "r.md", s), "| a | 3 | 1 |\n| b | 0 | 2.5000 |")
+	wantAll(t, strings.Join(strings.Fields(render(t, "r.json", s)), ""), `{"column":1,"count":1,"row":0},{"column":1,"count":2.5,"row":1}]`)
+}
+
+func TestEdgesFitTheBins(t *testing.T) {
+	for want, bin := range map[string]Bin{"0.80": {0.8, 0.81, 0}, "= 1": {1, 1, 0}, "-66k": {-65536, -32768, 0}, "0.25": {0.25, 0.375, 0}, "3e-07": {3e-7, 4e-7, 0}} {
+		if got := bin.edge(); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }
 

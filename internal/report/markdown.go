@@ -17,8 +17,8 @@ const (
 	openLines = 25
 	// chartColumns is the number of points that stand for a series.
 	chartColumns = 10
-	// A heatmap with more than tabledLabels on a side gives way to its listedCounts most notable counts.
-	tabledLabels, listedCounts = 12, 15
+	// A heatmap with more than tabledLabels on a side is left out.
+	tabledLabels = 12
 )
 
 var (
@@ -218,31 +218,18 @@ func spread(points []point) (picked []point) {
 }
 
 func (m *markdown) heatmap(h *Heatmap) {
-	count := func(x float64) any {
-		if x == math.Trunc(x) && math.Abs(x) < 1<<53 {
-			return int64(x)
-		}
-		return x
-	}
-	if max(len(h.Rows), len(h.Columns)) <= tabledLabels {
-		t := &Table{Columns: append([]string{h.RowAxis + " ↓ " + h.ColumnAxis + " →"}, h.Columns...)}
-		for i, name := range h.Rows {
-			row := []any{name}
-			for _, x := range h.Counts[i] {
-				row = append(row, count(x))
-			}
-			t.Rows = append(t.Rows, row)
-		}
-		m.table(t)
+	if max(len(h.Rows), len(h.Columns)) > tabledLabels {
+		m.block("The matrix is too wide for Markdown. An HTML or JSON report has it.")
 		return
 	}
-	t, notable := &Table{Columns: []string{h.RowAxis, h.ColumnAxis, "Count", "Share of the row"}}, h.notable()
-	for _, e := range notable[:min(len(notable), listedCounts)] {
-		if e.mistake == notable[0].mistake {
-			t.Rows = append(t.Rows, []any{h.Rows[e.row], h.Columns[e.column], count(e.count), Share(e.share)})
+	t := &Table{Columns: append([]string{h.RowAxis + " ↓ " + h.ColumnAxis + " →"}, h.Columns...)}
+	for i, name := range h.Rows {
+		row := []any{name}
+		for _, count := range h.Counts[i] {
+			row = append(row, Weight(count))
 		}
+		t.Rows = append(t.Rows, row)
 	}
-	m.block(fmt.Sprintf("The matrix has %d rows, so only its largest confusions are listed.", len(h.Rows)))
 	m.table(t)
 }
 
