@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import stats
-
 from evaluation import plain
+from scipy import stats
 
 RESAMPLES = 40_000
 

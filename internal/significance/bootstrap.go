@@ -35,10 +35,14 @@ type Bootstrap struct {
 	Centre float64
 	// Resamples are NaN where the figure was undefined.
 	Resamples []float64
+
+	// subtracted is the size of what Less took away, whose rounding remains.
+	subtracted float64
 }
 
 // Less is the difference from a figure of the same rows and resamples.
 func (b Bootstrap) Less(other Bootstrap) Bootstrap {
+	b.subtracted = math.Abs(other.Value)
 	b.Value, b.Centre, b.Resamples = b.Value-other.Value, b.Centre-other.Centre, slices.Clone(b.Resamples)
 	for i, value := range other.Resamples {
 		b.Resamples[i] -= value
@@ -47,7 +51,7 @@ func (b Bootstrap) Less(other Bootstrap) Bootstrap {
 }
 
 // slack is the most that rounding separates figures that are equal.
-func (b Bootstrap) slack() float64 { return 1e-10 * math.Abs(b.Value) }
+func (b Bootstrap) slack() float64 { return 1e-12 * (math.Abs(b.Value) + b.subtracted) }
 
 // values are the sorted resamples as they would be for all the rows, or nil if they say too little.
 func (b Bootstrap) values() []float64 {

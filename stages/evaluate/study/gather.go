@@ -33,6 +33,9 @@ var (
 // Conclude gives the stage's main output, once a task has planned its figures.
 func (s *Study) Conclude() {
 	results := &stages.Table{Schema: resultSchema}
+	if len(s.Problems) == 0 && s.figures == nil {
+		s.Problemf("metrics", "there is nothing to compute; list some metrics")
+	}
 	if len(s.Problems) == 0 {
 		if len(s.Options.By) > 0 {
 			s.Give(slicesOutput, s.measure(s.observed[len(s.observed)-1], nil).Details[0])
