@@ -38,7 +38,7 @@ func (s *Study) Conclude() {
 	}
 	if len(s.Problems) == 0 {
 		if len(s.Options.By) > 0 {
-			s.Give(slicesOutput, s.measure(s.observed[len(s.observed)-1], nil).Details[0])
+			s.Give(slicesOutput, s.measure(s.observed, nil).Details[0])
 		}
 		step := stages.Step{Outputs: []stages.Output{{Schema: resultSchema}}, Name: "gather"}
 		for _, table := range slices.Concat(s.figures, s.planResampling()) {

@@ -63,7 +63,7 @@ func (s *Study) Observe(table *stages.Table, columns ...string) *Observed {
 			return stages.PushFunc(func(_ context.Context, batch stages.Batch) error { return o.push(task, batch) }), nil
 		},
 	})[0]
-	s.observed, s.by = append(s.observed, observed), o.by
+	s.observed, s.by = observed, o.by
 	return observed
 }
 

@@ -54,7 +54,11 @@ func (s *Study) planResampling() (tables []*stages.Table) {
 	for _, table := range s.figures {
 		figures = append(figures, whole(table))
 	}
-	for _, rows := range s.observed {
+	for i, first := range s.estimators {
+		rows := first.rows
+		if slices.ContainsFunc(s.estimators[:i], func(e estimator) bool { return e.rows == rows }) {
+			continue
+		}
 		var reads []string
 		var prepare []Estimator
 		for _, e := range s.estimators {
@@ -62,15 +66,12 @@ func (s *Study) planResampling() (tables []*stages.Table) {
 				reads, prepare = append(reads, e.reads...), append(prepare, e.prepare)
 			}
 		}
-		if prepare == nil {
-			continue
-		}
 		sizes := s.measure(rows, reads)
 		drawn := s.sample(rows, reads, sizes)
-		first := stages.Input{Table: drawn, Reads: columnar.Names(drawn.Schema), Route: stages.ByKey{Columns: []string{groupColumn}}, Order: columnar.Ascending(groupColumn)}
+		groups := stages.Input{Table: drawn, Reads: columnar.Names(drawn.Schema), Route: stages.ByKey{Columns: []string{groupColumn}}, Order: columnar.Ascending(groupColumn)}
 		tables = append(tables, s.Add(stages.Step{
 			Name:    s.stepName("resample"),
-			Inputs:  slices.Concat([]stages.Input{first, sizes.Side()}, figures),
+			Inputs:  slices.Concat([]stages.Input{groups, sizes.Side()}, figures),
 			Outputs: []stages.Output{{Schema: figureSchema}},
 			Open: func(task stages.Task) (stages.Operator, error) {
 				r := &resampler{study: s, task: task, rows: rows, prepare: prepare, values: map[figureKey]float64{}}

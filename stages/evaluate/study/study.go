@@ -30,7 +30,7 @@ type Study struct {
 
 	// by is the option, as the table spells it.
 	by         []string
-	observed   []*Observed
+	observed   *Observed
 	figures    []*stages.Table
 	estimators []estimator
 	parts      []stages.Report
