@@ -80,7 +80,7 @@ func Decimal(x float64) string {
 		return strconv.FormatFloat(x, 'g', 2, 64)
 	case size >= 1e12:
 		return strconv.FormatFloat(x, 'g', 5, 64)
-	case size >= 1000:
+	case size >= 1000 || size > 1 && x == math.Trunc(x):
 		return humanize.Commaf(math.Round(x))
 	case x > 0.9999 && x < 1:
 		return ">0.9999"

@@ -145,14 +145,18 @@ func drawHeatmap(h *Heatmap) grid {
 }
 
 func (g *grid) square(e entry, x, y int) square {
+	exact := spell(Weight(e.count)).Text
 	s := square{
 		X: g.SquareWidth * float64(x), Y: g.SquareHeight * float64(y), Count: briefWeight(e.count), Mistake: e.mistake,
 		// The root keeps a rare mistake visible.
 		Opacity: 0.08 + 0.92*math.Sqrt(e.share),
-		Title: fmt.Sprintf("%s → %s: %s (%s of the row)",
-			g.Rows[e.row], g.Columns[e.column], spell(Weight(e.count)).Text, Percent(Share(e.share))),
+		Title:   fmt.Sprintf("%s → %s: %s (%s of the row)", g.Rows[e.row], g.Columns[e.column], exact, Percent(Share(e.share))),
 	}
-	if s.Font = min(g.ColumnFont, (g.SquareWidth-0.5)/(0.6*float64(len(s.Count)))); s.Font < 6.5 {
+	fit := func(text string) float64 { return min(g.ColumnFont, (g.SquareWidth-0.5)/(0.6*float64(len(text)))) }
+	if fit(exact) == g.ColumnFont {
+		s.Count = exact
+	}
+	if s.Font = fit(s.Count); s.Font < 6.5 {
 		s.Count = ""
 	}
 	return s

@@ -78,7 +78,7 @@ func sections(tables []arrow.Record, redact func(string) string) (sections []rep
 func heatSections(cells arrow.Record, redact func(string) string) (sections []report.Section) {
 	for start := 0; start < int(cells.NumRows()); {
 		width, labels := int(columnar.Values[int64](cells, "width")[start]), columnar.Values[int64](cells, "labels")[start]
-		heat := &report.Heatmap{RowAxis: "true", ColumnAxis: "predicted"}
+		heat := &report.Heatmap{RowAxis: "true label", ColumnAxis: "predicted label"}
 		heat.Counts = slices.Collect(slices.Chunk(columnar.Values[float64](cells, "value")[start:][:width*width], width))
 		for i := range width {
 			heat.Rows = append(heat.Rows, redact(columnar.Strings(cells, "prediction").Value(start+i)))
@@ -100,13 +100,9 @@ func mistakeSections(mistakes arrow.Record, redact func(string) string) (section
 			sections = append(sections, report.Section{Title: titled("Commonest confusions", mistakes, row, redact), Table: table})
 		}
 		weight, table := columnar.Values[float64](mistakes, "value")[row], sections[len(sections)-1].Table
-		var rows any = weight
-		if whole := int64(weight); float64(whole) == weight {
-			rows = whole
-		}
 		table.Rows = append(table.Rows, []any{
 			redact(columnar.Strings(mistakes, "truth").Value(row)), redact(columnar.Strings(mistakes, "prediction").Value(row)),
-			rows, report.Share(weight / columnar.Values[float64](mistakes, "support")[row]),
+			report.Weight(weight), report.Share(weight / columnar.Values[float64](mistakes, "support")[row]),
 		})
 	}
 	return sections

@@ -23,8 +23,10 @@ const (
 const (
 	printedRows, reportedRows = 30, 500
 	reportedMetrics           = 8
-	worstSlices, worstMetrics = 10, 3
+	worstSlices, worstMetrics = 10, 2
 )
+
+const byLabel, bySlice = "By label", "By slice"
 
 // present plans what the summary, `require` and the report get.
 func (s *Study) present(results *stages.Table) {
@@ -51,7 +53,16 @@ func (s *Study) present(results *stages.Table) {
 		for _, part := range parts {
 			sections, tables = append(sections, part.Sections(tables[:len(part.Tables)], redact)...), tables[len(part.Tables):]
 		}
-		return sections
+		// What is there to be looked up can run to pages, so it follows the findings.
+		var findings, listings []report.Section
+		for _, section := range sections {
+			if section.Text != "" || section.Title == byLabel || section.Title == bySlice {
+				listings = append(listings, section)
+			} else {
+				findings = append(findings, section)
+			}
+		}
+		return append(findings, listings...)
 	}}
 	for _, part := range parts {
 		s.Report.Tables = append(s.Report.Tables, part.Tables...)
@@ -100,7 +111,7 @@ func (s *Study) tables(tables []arrow.Record, redact func(string) string) (secti
 		sections = append(sections, report.Section{Title: "Metrics", Note: s.legend(redact), Table: v.sideBySide(v.overall)})
 	}
 	if v.labelled != nil {
-		sections = append(sections, v.grid("By label", "label", v.labelled, nil))
+		sections = append(sections, v.grid(byLabel, "label", v.labelled, nil))
 	}
 	if v.sliced == nil {
 		return sections
@@ -109,7 +120,7 @@ func (s *Study) tables(tables []arrow.Record, redact func(string) string) (secti
 	for row, rows := range columnar.Values[int64](tables[1], "rows") {
 		sizes[columnar.Strings(tables[1], "slice").Value(row)] = rows
 	}
-	sections = append(sections, v.grid("By slice", "slice", v.sliced, sizes))
+	sections = append(sections, v.grid(bySlice, "slice", v.sliced, sizes))
 	// A count says more of a slice's size than of its quality.
 	ranked := slices.DeleteFunc(slices.Clone(v.overall), func(at address) bool { return !v.metrics[at.metric].smooth() })
 	for _, at := range ranked[:min(len(ranked), worstMetrics)] {
