@@ -8,7 +8,7 @@ import (
 
 const (
 	samplePoints = 400
-	maxBins      = 48
+	maxBins      = 20
 )
 
 // Residuals is what plots need of truth less prediction: a sample and a histogram. Weights play no part.

@@ -2,6 +2,7 @@ package regression
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -60,7 +61,7 @@ func (t *task) planPlots() {
 const residualAxis = "truth − prediction"
 
 func (t *task) sections(points, bins arrow.Record) []report.Section {
-	sections := []report.Section{{Title: "Residuals", Note: "A sample of the distinct points. A trend or a funnel is error that the prediction itself could explain."}}
+	sections := []report.Section{{Title: "Residuals", Note: "A sample of the distinct points."}}
 	for output := range maxPlotted {
 		for _, run := range t.study.RunNames() {
 			series := report.Series{Style: report.Points}
@@ -75,16 +76,24 @@ func (t *task) sections(points, bins arrow.Record) []report.Section {
 			sections[0].Charts = append(sections[0].Charts, report.Chart{
 				Title: title, X: report.Axis{Name: "prediction"}, Y: report.Axis{Name: residualAxis}, Guide: report.Zero, Series: []report.Series{series},
 			})
-			histogram := &report.Histogram{Axis: residualAxis}
-			for _, row := range rowsOf(bins, run, output) {
-				histogram.Bins = append(histogram.Bins, report.Bin{
-					Low: columnar.Values[float64](bins, "low")[row], High: columnar.Values[float64](bins, "high")[row], Count: columnar.Values[int64](bins, "count")[row],
-				})
-			}
-			sections = append(sections, report.Section{Title: "All residuals of " + title, Histogram: histogram})
+			sections = append(sections, report.Section{Title: "All residuals of " + title, Histogram: histogram(bins, rowsOf(bins, run, output))})
 		}
 	}
 	return sections
+}
+
+// histogram takes a power of ten out of edges that two decimals would not show well.
+func histogram(bins arrow.Record, rows []int) *report.Histogram {
+	lows, highs, counts := columnar.Values[float64](bins, "low"), columnar.Values[float64](bins, "high"), columnar.Values[int64](bins, "count")
+	h, unit := &report.Histogram{Axis: residualAxis}, 1.0
+	if width := highs[rows[0]] - lows[rows[0]]; len(rows) > 1 && (width < 0.1 || width > 50) {
+		unit = math.Pow10(int(math.Floor(math.Log10(width))))
+		h.Axis += fmt.Sprintf(", in units of %g", unit)
+	}
+	for _, row := range rows {
+		h.Bins = append(h.Bins, report.Bin{Low: lows[row] / unit, High: highs[row] / unit, Count: counts[row]})
+	}
+	return h
 }
 
 func (t *task) plotTitle(run string, output int) string {
