@@ -26,7 +26,7 @@ var templates embed.FS
 const sampleRows = 1000
 
 func initCommand() *cobra.Command {
-	purposes := []string{"embed", "dedup"}
+	purposes := []string{"embed", "dedup", "evaluate"}
 	var assignments []string
 	command := &cobra.Command{
 		Use:       "init " + strings.Join(purposes, "|") + " FILE",
@@ -56,6 +56,9 @@ type draft struct {
 	Options  map[string]string
 	Columns  []string
 	Text, ID string
+	// Numbers are text columns to read as numbers.
+	Numbers    []string
+	Evaluation evaluation
 }
 
 func writeJob(ctx context.Context, purpose, path string, options map[string]string) error {
@@ -70,7 +73,11 @@ func writeJob(ctx context.Context, purpose, path string, options map[string]stri
 		return err
 	}
 	d := draft{Path: path, Options: options, Columns: columnar.Names(table.Schema), Text: textColumn(table.Schema, rows)}
-	if d.Text == "" {
+	if purpose == "evaluate" {
+		if err := d.guessEvaluation(table.Schema, rows); err != nil {
+			return err
+		}
+	} else if d.Text == "" {
 		return fmt.Errorf("%s has no text column (the columns are: %s)", path, strings.Join(d.Columns, ", "))
 	}
 	if d.ID = idColumn(table.Schema, rows); d.ID == d.Text {

@@ -124,6 +124,9 @@ func printSummary(w io.Writer, summary *runner.Summary, redact func(string) stri
 		}
 	}
 	printTable(w, "", rows, 1, 2, 3)
+	for _, stage := range summary.Stages {
+		printFigures(w, redact(stage.Name), stage.Figures)
+	}
 	if summary.Resumed > 0 {
 		lines = append(lines, fmt.Sprintf("resumed: an earlier run did %d of %s", summary.Resumed, counted(summary.Tasks, "task")))
 	}
