@@ -6,7 +6,11 @@ import (
 
 	"lodepipe/stages"
 	"lodepipe/stages/evaluate/classification"
+	"lodepipe/stages/evaluate/clustering"
+	"lodepipe/stages/evaluate/matching"
+	"lodepipe/stages/evaluate/ranking"
 	"lodepipe/stages/evaluate/regression"
+	"lodepipe/stages/evaluate/retrieval"
 	"lodepipe/stages/evaluate/similarity"
 	"lodepipe/stages/evaluate/study"
 )
@@ -27,6 +31,10 @@ type Options struct {
 }
 
 var tasks = map[string]func(*study.Study){
+	"ranking":        ranking.Plan,
+	"retrieval":      retrieval.Plan,
+	"clustering":     clustering.Plan,
+	"matching":       matching.Plan,
 	"classification": classification.Plan,
 	"regression":     regression.Plan,
 	"similarity":     similarity.Plan,
