@@ -20,7 +20,8 @@ stages:
   - read: {path: examples/invoices.csv}
   - normalize: {column: name, output: plain_name, lowercase: true, strip_accents: true}
   # On large tables, add `block_by: [postcode, street]` to compare only rows that agree on either.
-  - search:
+  - name: matches
+    search:
       against: suppliers
       id: id
       k: 1
@@ -31,3 +32,9 @@ stages:
       query_columns: [name, amount]
       doc_columns: {supplier: name}
   - write: {path: out/matched-invoices.csv}
+
+  # Score the matches against the pairs that are known to be true.
+  - name: known
+    read: {path: examples/invoice-suppliers.csv}
+  - from: matches
+    evaluate: {task: matching, judgements: {from: known, query_id: invoice, doc_id: supplier}}

@@ -42,9 +42,8 @@ def score(spec: Spec, a: Any, b: Any, slice: str | None) -> list[Row]:
         # On no rows, mutual_info_score fails on log(0).
         value = np.nan if slice else 0.0
     if spec["name"] == TRIPLE:
-        return [
-            figure(*part, slice=slice) for part in zip(("homogeneity", "completeness", "v_measure"), value, strict=True)
-        ]
+        names = ("homogeneity", "completeness", "v_measure")
+        return [figure(name, part, slice=slice) for name, part in zip(names, value, strict=True)]
     return [figure(spec.get("as", spec["name"]), value, slice=slice)]
 
 
@@ -204,7 +203,7 @@ def matchings() -> Iterator[Case]:
     for slice, rows in slices(parts, 500):
         (_, fp), (fn, tp) = metrics.pair_confusion_matrix(entity[rows], cluster[rows]) // 2
         figures += pair_scores(tp, tp + fp, tp + fn, slice)
-    options = {"task": "matching", "truth": ["entity"], "metrics": MATCHING}
+    options: Spec = {"task": "matching", "truth": ["entity"], "metrics": MATCHING}
     columns = {"entity": entity.astype(str), "cluster_id": cluster, "part": parts}
     yield case("clusters", options | {"by": ["part"]}, columns, figures)
     strict = options | {"metrics": [{"name": "precision_score", "zero_division": "error"}]}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from rapidfuzz import fuzz, process
@@ -82,23 +83,30 @@ def scores(right: int, found: int, true: int) -> tuple[float, ...]:
     return tuple(round(score, 3) for score in (right / found, right / true, 2 * right / (found + true)))
 
 
+def check_figures(rows: list[dict[str, Any]], right: int, found: int, true: int) -> None:
+    expected = [right / found, right / true, 2 * right / (found + true), right, found, true]
+    assert [row["value"] for row in rows] == pytest.approx(expected, rel=1e-12)
+
+
 def test_f1_on_dblp_acm(run: Run, data: Path) -> None:
     lower = [{"normalize": {"column": name, "lowercase": True, "strip_accents": True}} for name in ("title", "authors")]
     columns = [{"column": "title", "scorer": "ratio", "weight": 2}, {"column": "authors", "scorer": "token_sort_ratio"}]
     search = {"against": "papers", "id": "id", "k": 1, "score_cutoff": 0.7, "block_by": "year", "columns": columns}
-    rows = run(
-        read(data, "dblp"), lower[0], lower[1] | {"name": "papers"}, read(data, "acm"), *lower, {"search": search}
-    )
+    job = [read(data, "dblp"), lower[0], lower[1] | {"name": "papers"}, read(data, "acm"), *lower, {"search": search}]
+    rows = run(*job)
     found = {(int(row["doc_id"]), int(row["query_id"])) for row in rows}
     true = {(int(row["D1"]), int(row["D2"])) for row in bibliography(data, "gt")}
     assert scores(len(found & true), len(found), len(true)) == (0.990, 0.981, 0.985)
+    evaluate = {"task": "matching", "judgements": {"from": "true", "query_id": "D2", "doc_id": "D1"}}
+    figures = run(read(data, "gt") | {"name": "true"}, *job, {"evaluate": evaluate})
+    check_figures(figures, len(found & true), len(found), len(true))
 
 
 def pairs(groups: Iterable[Hashable]) -> int:
     return sum(size * (size - 1) // 2 for size in Counter(groups).values())
 
 
-def test_f1_on_febrl(run: Run, data: Path) -> None:
+def test_f1_on_febrl(run: Run, data: Path, tmp_path: Path) -> None:
     texts = ["given_name", "surname", "address_1", "suburb", "date_of_birth", "soc_sec_id"]
     dedup = {"method": "fuzzy", "id": "rec_id", "mark": True, "threshold": 0.7, "linkage": "transitive"}
     rows = run(
@@ -107,3 +115,6 @@ def test_f1_on_febrl(run: Run, data: Path) -> None:
     )
     found, true = [row["cluster_id"] for row in rows], [row["rec_id"].split("-")[1] for row in rows]
     assert scores(pairs(zip(found, true, strict=True)), pairs(found), pairs(true)) == (0.999, 0.960, 0.979)
+    pq.write_table(pa.table({"cluster_id": found, "person": true}), tmp_path / "people.parquet")
+    figures = run({"read": {"path": "people.parquet"}}, {"evaluate": {"task": "matching", "truth": "person"}})
+    check_figures(figures, pairs(zip(found, true, strict=True)), pairs(found), pairs(true))

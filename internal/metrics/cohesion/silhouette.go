@@ -180,18 +180,19 @@ type view struct {
 }
 
 func (v *view) see(cpu *kernel.CPU, clusters []int64, tile *kernel.Tile) {
-	for start, end := 0, 0; start < len(clusters); start = end {
+	for start := 0; start < len(clusters); {
 		if clusters[start] != v.cluster {
 			v.endCluster()
 			v.cluster = clusters[start]
 		}
-		if end = len(clusters); clusters[end-1] != v.cluster {
+		end := len(clusters)
+		if clusters[end-1] != v.cluster {
 			for end = start + 1; clusters[end] == v.cluster; {
 				end++
 			}
 		}
 		cpu.AddRows(&v.sums, tile[start*blockPoints:end*blockPoints])
-		v.size += int64(end - start)
+		v.size, start = v.size+int64(end-start), end
 	}
 }
 

@@ -65,7 +65,7 @@ func Plan(s *study.Study) {
 	if len(s.Problems) > 0 {
 		return
 	}
-	rows := s.Observe(s.Input, columns...)
+	rows := contingency.Observe(s, columns...)
 	if len(agreements) > 0 {
 		planAgreement(s, rows, truth, predictions, agreements)
 	}

@@ -46,3 +46,12 @@ func Predictions(s *study.Study) (columns []string) {
 	}
 	return columns
 }
+
+// Observe is the study's, on its input. A tally of nothing holds the slices to the limit that every task has.
+func Observe(s *study.Study, columns ...string) *study.Observed {
+	rows := s.Observe(s.Input, columns...)
+	if s.Options.By != nil {
+		study.Sum(s, rows, study.Tally[bool]{Name: "slices", Add: func(*bool, int, study.Rows, any) error { return nil }, Merge: func(_, _ *bool) {}})
+	}
+	return rows
+}

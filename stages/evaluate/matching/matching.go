@@ -47,7 +47,7 @@ func planClusters(s *study.Study) {
 	if len(s.Problems) > 0 {
 		return
 	}
-	rows := s.Observe(s.Input, append([]string{truth}, predictions...)...)
+	rows := contingency.Observe(s, append([]string{truth}, predictions...)...)
 	contingency.Plan(s, rows, truth, predictions, func(table agreement.Table, out *study.Findings) error {
 		ordered, err := table.Pairs()
 		if err != nil {
