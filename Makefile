@@ -1,5 +1,5 @@
 # DATA is the folder of public data for conformance and bench.
-# ONLY is a regular expression that picks bench rows by name, or `scale` for the check on 10 million rows.
+# ONLY is a regular expression that picks bench rows by name, or `scale` for the checks on 10 and 100 million rows.
 DATA ?= ../shared/data
 ONLY ?=
 PYTHON ?= python3

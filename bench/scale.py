@@ -3,6 +3,7 @@
 A text is 28 phrases of three words, drawn from the corpus. A fifth of the rows are a row of another file with one
 phrase replaced, at a similarity of about 0.84. Some others open with the same 16 phrases, at about 0.38.
 The exit status is 1 if the removals are wrong. A missed target only shows in the table.
+The check in scale_evaluate.py follows.
 """
 
 import re
@@ -12,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bench import corpus, harness
+from bench import corpus, harness, scale_evaluate
 from bench.__main__ import memory_target, print_row, verdict
 
 FILES, FILE_ROWS = 100, 100_000
@@ -108,7 +109,8 @@ def main() -> int:
     (tenth, tenth_passed), (whole, whole_passed) = run(FILES // 10), run(FILES)
     ratio = whole.seconds / tenth.seconds
     print(f"\nTen times the rows take {ratio:.1f} times as long. Target {MAX_RATIO}: {verdict(ratio <= MAX_RATIO)}.")
-    return 0 if tenth_passed and whole_passed else 1
+    print()
+    return scale_evaluate.main() | (0 if tenth_passed and whole_passed else 1)
 
 
 if __name__ == "__main__":
