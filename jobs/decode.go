@@ -198,7 +198,9 @@ func (o *option) expected() string {
 
 func (d *decoder) decodeScalar(o *option, n *node, v reflect.Value, path string) bool {
 	text := n.text
-	if n.shape != scalar {
+	if n.shape == absent && n.written != "" && slices.Contains(o.enum, "none") {
+		text = "none" // null is how YAML spells Python's None
+	} else if n.shape != scalar {
 		return d.mismatch(n, path, o.expected())
 	}
 	if o.enum != nil {
