@@ -160,7 +160,15 @@ def noisy(random: np.random.Generator, labels: list[Any], rows: int) -> tuple[An
 def single_cases(random: np.random.Generator) -> list[Case]:
     # Eighths add up exactly in any order, so the report's support is scikit-learn's to the last digit.
     weight = random.integers(0, 30, 90) / 8
-    words = ["ham", "Spam", "été", "", "日本語", "a label of more than sixteen bytes", "a label is more than sixteen bytes"]
+    words = [
+        "ham",
+        "Spam",
+        "été",
+        "",
+        "日本語",
+        "one long label that differs late, at A and no further",
+        "one long label that differs late, at B and no further",
+    ]
     numbers = [-20, -3, -1, 0, 2, 10, 100_000, 2**40]
     y, p = noisy(random, [0, 1], 90)
     many = noisy(random, list(range(150)), 600)
@@ -208,7 +216,10 @@ def multilabel_cases(random: np.random.Generator) -> list[Case]:
 
     def listed(labels: list[Any]) -> dict[str, Any]:
         # Some labels come twice.
-        return {k: [list(np.array(labels)[row][::-1]) * (1 + i % 2) for i, row in enumerate(m)] for k, m in zip("yp", (y, p), strict=True)}
+        return {
+            k: [list(np.array(labels)[row][::-1]) * (1 + i % 2) for i, row in enumerate(m)]
+            for k, m in zip("yp", (y, p), strict=True)
+        }
 
     ids = listed([30, 4, 100, 7, 8])
     binarizer = MultiLabelBinarizer().fit(ids["y"] + ids["p"])
@@ -219,7 +230,9 @@ def multilabel_cases(random: np.random.Generator) -> list[Case]:
         scored("named lists of booleans", y, p, metrics, weight, names=names, labels=names),
         scored("columns", y, p, metrics, columns=apart, names=truths, truth=truths, prediction=guesses),
         scored("lists of names", y, p, metrics, weight, columns=listed(names), names=names, labels=names),
-        scored("lists of ids", y_ids, p_ids, shared(["samples", None], [1, 2]), columns=ids, names=found, label_sets=True),
+        scored(
+            "lists of ids", y_ids, p_ids, shared(["samples", None], [1, 2]), columns=ids, names=found, label_sets=True
+        ),
     ]
 
 
@@ -250,6 +263,31 @@ def refusals() -> list[Case]:
     ]
 
 
+def defaults(name: str, y: Any, p: Any, before: Metric, after: Metric) -> Case:
+    """With no metrics named, each of these titles is a function and an average."""
+    macro = {f"macro_{ratio}": (f"{ratio}_score", "macro") for ratio in ("precision", "recall", "f1")}
+    figures = [
+        figure(title, getattr(sk, function)(y, p, **({"average": average} if average else {})))
+        for title, (function, average) in (
+            {"accuracy_score": ("accuracy_score", None)} | before | macro | after
+        ).items()
+    ]
+    report = answer(metric("classification_report"), "", y, p, None, None)
+    figures += [row | {"metric": row["metric"].removeprefix("_")} for row in report[""]]
+    return case(name, BASE, {"y": y, "p": p}, figures, {"report": [{"text": report["report"][0]["text"]}]})
+
+
+def default_cases(random: np.random.Generator) -> list[Case]:
+    agreement = {"weighted_f1": ("f1_score", "weighted"), "matthews_corrcoef": ("matthews_corrcoef", None)}
+    y, p = random.random((2, 20, 3)) < 0.5
+    return [
+        defaults("defaults", *noisy(random, ["cat", "dog", "eel"], 30), {}, agreement),
+        defaults(
+            "multilabel defaults", y, p, {"hamming_loss": ("hamming_loss", None)}, {"micro_f1": ("f1_score", "micro")}
+        ),
+    ]
+
+
 def degenerate_slice() -> Case:
     """A slice that scikit-learn would refuse gets NaN."""
     y, p = ["a", "b", "a"], ["a", "b", "b"]
@@ -266,4 +304,7 @@ def degenerate_slice() -> Case:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     seeded = np.random.default_rng(9)
-    freeze("labels", [*single_cases(seeded), *multilabel_cases(seeded), *refusals(), degenerate_slice()])
+    freeze(
+        "labels",
+        [*single_cases(seeded), *multilabel_cases(seeded), *default_cases(seeded), *refusals(), degenerate_slice()],
+    )

@@ -245,6 +245,10 @@ func (o *outcome) giveRatio(m *study.Metric, labels []string) error {
 		}
 		return undefined(m, s)
 	case "macro":
+		if o.out.Resampling() && m.Labels == nil && !o.multilabel {
+			// A label whose rows were not drawn is not in the resample.
+			counts = slices.DeleteFunc(counts, func(c confusion.Counts) bool { return c == confusion.Counts{} })
+		}
 		value = s.Macro(ratio, counts)
 	case "weighted":
 		value = s.Weighted(ratio, counts)

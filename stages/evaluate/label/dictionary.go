@@ -115,7 +115,8 @@ func encodeIntegers[T arrow.IntType | arrow.UintType](d *Dictionary, codes []int
 		default:
 			codes[i] = d.Code(strconv.FormatUint(uint64(value), 10))
 		}
-		if at < smallLimit {
+		// Each of many small slices has a dictionary, so the table grows only with the rows.
+		if at < uint64(min(smallLimit, 256+4*len(values))) {
 			small = append(small, make([]int32, max(0, int(at)+1-len(small)))...)
 			small[at] = codes[i] + 1
 		}
