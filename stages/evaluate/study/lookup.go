@@ -53,7 +53,9 @@ func quoteAll(names []string) string { return `"` + strings.Join(names, `", "`) 
 
 // lacks says why the spec gives no figure this statistic.
 func (s *Study) lacks(statistic int) error {
-	if (statistic == deltaColumn || statistic == pColumn) && s.baseline() < 0 {
+	if statistic >= pColumn && s.estimators == nil {
+		return errors.New("these metrics cannot be resampled, so they have no interval or p-value")
+	} else if (statistic == deltaColumn || statistic == pColumn) && s.baseline() < 0 {
 		return errors.New("there is nothing to compare with; set `runs` and `baseline`")
 	} else if statistic >= lowColumn && s.Options.Bootstrap == 0 {
 		return errors.New("there are no intervals; set `bootstrap: 1000`")

@@ -134,7 +134,7 @@ func (s *Study) legend(redact func(string) string) (note string) {
 		note = fmt.Sprintf("Intervals are 95%%, from %d resamples. ", s.resamples())
 	}
 	if s.baseline() >= 0 {
-		note += fmt.Sprintf("Differences are from %s, with two-sided paired tests.", redact(s.Options.Baseline))
+		note += fmt.Sprintf("Differences are from %s. A p-value is from a two-sided paired test.", redact(s.Options.Baseline))
 	}
 	return note
 }
