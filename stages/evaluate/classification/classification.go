@@ -6,6 +6,9 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"lodepipe/internal/metrics/confusion"
+	"lodepipe/stages/evaluate/label"
+	"lodepipe/stages/evaluate/scores"
 	"lodepipe/stages/evaluate/study"
 )
 
@@ -17,18 +20,39 @@ func Plan(s *study.Study) {
 	if len(s.Problems) > 0 {
 		return
 	}
-	s.Choose(definitions, p.defaults())
+	scored := scores.Find(s, p.scoredTruth())
+	s.Choose(slices.Concat(definitions, scores.Definitions), append(p.defaults(), scored.Defaults()...))
 	p.metrics = slices.DeleteFunc(slices.Clone(s.Metrics), func(m *study.Metric) bool {
 		return !slices.ContainsFunc(definitions, func(d study.Definition) bool { return d.Name == m.Name })
 	})
 	p.checkMetrics()
+	scored.Check()
 	if len(s.Problems) > 0 {
 		return
 	}
-	observed := s.Observe(s.Input, columns...)
-	if p.metrics != nil {
+	observed := s.Observe(s.Input, append(columns, scored.Columns...)...)
+	if len(p.metrics) > 0 {
 		p.planTally(observed)
 	}
+	scored.Plan(observed)
+}
+
+// scoredTruth is the truth as package scores reads it.
+func (p *plan) scoredTruth() scores.Truth {
+	t := &target{truth: names(p.truth), form: p.formOf(p.truth)}
+	if t.form == oneLabel || t.form == labelList {
+		t.kind = label.KindOf(itemType(p.truth[0].Type))
+	}
+	truth := scores.Truth{Columns: t.truth, Kind: t.kind}
+	if t.form != oneLabel {
+		truth.Sets = func(labels []string, rows arrow.Record) (confusion.Sets, error) {
+			fixed := *t
+			fixed.fixed = labels
+			d := fixed.dictionary()
+			return fixed.reader()(&d, rows, t.truth)
+		}
+	}
+	return truth
 }
 
 type plan struct {

@@ -166,11 +166,15 @@ func encode(d *label.Dictionary, codes []int32, name string, column arrow.Array)
 	return codes, nil
 }
 
-// sets reads the truth and the prediction of a multilabel target.
-func (t *target) sets(d *label.Dictionary, rows arrow.Record) (truth, prediction confusion.Sets, err error) {
-	read := map[form]func(*label.Dictionary, arrow.Record, []string) (confusion.Sets, error){
+func (t *target) reader() func(*label.Dictionary, arrow.Record, []string) (confusion.Sets, error) {
+	return map[form]func(*label.Dictionary, arrow.Record, []string) (confusion.Sets, error){
 		flagColumns: readFlagColumns, flagList: readFlagList, labelList: t.readLabelList,
 	}[t.form]
+}
+
+// sets reads the truth and the prediction of a multilabel target.
+func (t *target) sets(d *label.Dictionary, rows arrow.Record) (truth, prediction confusion.Sets, err error) {
+	read := t.reader()
 	if truth, err = read(d, rows, t.truth); err == nil {
 		prediction, err = read(d, rows, t.prediction)
 	}

@@ -34,6 +34,8 @@ type Range struct {
 	Points []Point
 	// Before and Total are each tag's weight in earlier ranges, and in the series.
 	Before, Total []float64
+	// Prior is the group's total of Sweep.After.
+	Prior any
 }
 
 // Sweep reduces each series of each group to a T, whose exported fields pass between tasks.
@@ -127,7 +129,7 @@ func (sweep Sweep[T]) estimate(run int, sample study.Rows) (study.Estimate, erro
 			points = collapse(points, sorted[series].entries, weights, len(zeros))
 			total, visited := slices.Clone(zeros), new(T)
 			accumulate(points, total)
-			sweep.Visit(visited, &Range{series, points, zeros, total}, out)
+			sweep.Visit(visited, &Range{series, points, zeros, total, prior}, out)
 			sweep.Join(&totals[series], visited)
 		}
 		return sweep.Finish(totals, prior, out)

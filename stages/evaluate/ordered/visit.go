@@ -100,7 +100,7 @@ func (d dealt) sorted(task stages.Task, visit func(rangeKey, *Range) error, flus
 		return nil
 	}
 	return byRange(add, func(key rangeKey, _ *rangeKey) error {
-		r, after := &Range{key.series, items.sort(), heads[:d.tags], heads[2*d.tags : 3*d.tags]}, heads[d.tags:2*d.tags]
+		r, after := &Range{key.series, items.sort(), heads[:d.tags], heads[2*d.tags : 3*d.tags], nil}, heads[d.tags:2*d.tags]
 		heads = heads[3*d.tags:]
 		accumulate(r.Points, slices.Clone(r.Before))
 		// A tag's last point takes the exact sum, so that the next range starts where this one ends.
@@ -114,13 +114,21 @@ func (d dealt) sorted(task stages.Task, visit func(rangeKey, *Range) error, flus
 }
 
 func (sweep Sweep[T]) plan(s *study.Study, d dealt) (visited, details []*stages.Table) {
+	var after []stages.Input
+	if sweep.After != nil {
+		after = append(after, sweep.After.Side())
+	}
 	visited = s.AddFigures(stages.Step{
-		Name: "visit " + sweep.Name, Inputs: d.inputs(),
+		Name: "visit " + sweep.Name, Inputs: append(d.inputs(), after...),
 		Open: func(task stages.Task) (stages.Operator, error) {
+			priors, err := sweep.After.Load(task, 2)
+			if err != nil {
+				return nil, err
+			}
 			out, states, unsent := s.Findings(sweep.Visited...), newRangeWriter(task, 1+len(sweep.Visited)), 0
 			return d.sorted(task, func(key rangeKey, r *Range) error {
 				t, state := new(T), bytes.Buffer{}
-				out.Group = key.Group
+				out.Group, r.Prior = key.Group, priors[key.Group]
 				sweep.Visit(t, r, out)
 				if err := gob.NewEncoder(&state).Encode(t); err != nil {
 					return err
@@ -140,10 +148,7 @@ func (sweep Sweep[T]) plan(s *study.Study, d dealt) (visited, details []*stages.
 			})
 		},
 	}, append(slices.Clone(sweep.Visited), rangeSchema)...)
-	inputs := []stages.Input{inOrder(visited[len(sweep.Visited)], stages.Whole{})}
-	if sweep.After != nil {
-		inputs = append(inputs, sweep.After.Side())
-	}
+	inputs := append([]stages.Input{inOrder(visited[len(sweep.Visited)], stages.Whole{})}, after...)
 	join := stages.Step{Name: "join " + sweep.Name, Inputs: inputs, Open: func(task stages.Task) (stages.Operator, error) { return sweep.joiner(s, task) }}
 	return visited[:len(sweep.Visited)], s.AddFigures(join, sweep.Details...)
 }

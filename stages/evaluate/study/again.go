@@ -30,3 +30,10 @@ func (t *Totals) Of(run int, rows Rows) (total any, err error) {
 	}
 	return total, err
 }
+
+// OfWhole is the same tally, as a prior that gives every slice the total of all the rows. A resample has only its own.
+func (t *Totals) OfWhole() *Totals {
+	shared := *t
+	shared.shared = true
+	return &shared
+}

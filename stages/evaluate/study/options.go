@@ -58,6 +58,7 @@ type Metric struct {
 
 	MultiClass       string   `yaml:"multi_class" enum:"ovr,ovo" doc:"roc_auc_score: each label against the rest, or against each other."`
 	MaxFPR           *float64 `yaml:"max_fpr" min:"0" max:"1" doc:"roc_auc_score: the end of a partial area."`
+	Curve            string   `yaml:"curve" enum:"roc,precision_recall" doc:"auc: the curve whose trapezoids it adds up. The default is roc."`
 	DropIntermediate *bool    `yaml:"drop_intermediate" doc:"Leave out the points that do not change a curve."`
 	ScaleByHalf      string   `yaml:"scale_by_half" enum:"auto,true,false" doc:"brier_score_loss: whether to halve it."`
 	NBins            *int     `yaml:"n_bins" min:"1" max:"10000" doc:"calibration_curve: the number of bins."`

@@ -50,6 +50,8 @@ type Totals struct {
 	of func(run int, rows Rows) (total, prior any, err error)
 	// reads are the columns that this tally and those before it look at.
 	reads []string
+	// shared gives every slice the total of the Whole.
+	shared bool
 }
 
 var stateSchema = arrow.NewSchema([]arrow.Field{Integer("run"), Text("slice"), {Name: "state", Type: arrow.BinaryTypes.Binary}}, nil)
@@ -76,6 +78,11 @@ func (t *Totals) Load(task stages.Task, input int) (map[Group]any, error) {
 			}
 		}
 	}
+	for group := range totals {
+		if t.shared {
+			totals[group] = totals[Group{group.Run, Whole}]
+		}
+	}
 	return totals, nil
 }
 
@@ -100,12 +107,14 @@ func appendState(table *array.RecordBuilder, group Group, total any) error {
 func Sum[T any](s *Study, rows *Observed, tally Tally[T]) *Totals {
 	totals := &Totals{reads: tally.Reads, of: tally.of, decode: func(state []byte) (any, error) { return decode[T](state) }}
 	var sides []stages.Input
+	read := rows
 	if tally.After != nil {
+		read = s.Again(rows, tally.After)
 		sides, totals.reads = []stages.Input{tally.After.Side()}, slices.Concat(tally.Reads, tally.After.reads)
 	}
 	partials := s.Add(stages.Step{
 		Name:    s.stepName(tally.Name),
-		Inputs:  append([]stages.Input{rows.Reads(tally.Reads...)}, sides...),
+		Inputs:  append([]stages.Input{read.Reads(tally.Reads...)}, sides...),
 		Outputs: []stages.Output{{Schema: stateSchema}},
 		Open: func(task stages.Task) (stages.Operator, error) {
 			priors, err := tally.After.Load(task, 1)
