@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -62,11 +61,22 @@ func columnKind(t *Table, column int) string {
 	return "number"
 }
 
-// onlyFigures says that a table has no bars or excerpts to take up its spare width.
-func onlyFigures(t *Table) bool {
-	return !slices.ContainsFunc(t.Rows, func(row []any) bool {
-		return slices.ContainsFunc(row, func(cell any) bool { kind := spell(cell).Kind; return kind == "share" || kind == "excerpt" })
-	})
+// layout names a table's classes in the style sheet. Bars or excerpts take up the spare width, where there are any.
+func layout(t *Table) string {
+	filled := false
+	for column := range t.Columns {
+		kind := columnKind(t, column)
+		filled = filled || kind == "share" || kind == "excerpt"
+	}
+	switch n := len(t.Columns); {
+	case n > 6 || filled && n > 4:
+		return "figures dense"
+	case filled:
+		return ""
+	case n < 4:
+		return "figures narrow"
+	}
+	return "figures"
 }
 
 // Decimal spells a figure to about four places, so that only 0 reads as 0 and only 1 as 1.
