@@ -42,9 +42,9 @@ def score(spec: Spec, a: Any, b: Any, slice: str | None) -> list[Row]:
         # On no rows, mutual_info_score fails on log(0).
         value = np.nan if slice else 0.0
     if spec["name"] == TRIPLE:
-        names = ("homogeneity", "completeness", "v_measure")
-        return [figure(name, part, slice=slice) for name, part in zip(names, value, strict=True)]
-    return [figure(spec.get("as", spec["name"]), value, slice=slice)]
+        names = ["homogeneity", "completeness", "v_measure"]
+        return [figure(title, part, slice=slice) for title, part in zip(names, value, strict=True)]
+    return [figure(str(spec.get("as", spec["name"])), value, slice=slice)]
 
 
 def slices(parts: Any, size: int) -> list[tuple[str | None, Any]]:
