@@ -2,7 +2,6 @@ package regression
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -82,16 +81,11 @@ func (t *task) sections(points, bins arrow.Record) []report.Section {
 	return sections
 }
 
-// histogram takes a power of ten out of edges that two decimals would not show well.
 func histogram(bins arrow.Record, rows []int) *report.Histogram {
 	lows, highs, counts := columnar.Values[float64](bins, "low"), columnar.Values[float64](bins, "high"), columnar.Values[int64](bins, "count")
-	h, unit := &report.Histogram{Axis: residualAxis}, 1.0
-	if width := highs[rows[0]] - lows[rows[0]]; len(rows) > 1 && (width < 0.1 || width > 50) {
-		unit = math.Pow10(int(math.Floor(math.Log10(width))))
-		h.Axis += fmt.Sprintf(", in units of %g", unit)
-	}
+	h := &report.Histogram{Axis: residualAxis}
 	for _, row := range rows {
-		h.Bins = append(h.Bins, report.Bin{Low: lows[row] / unit, High: highs[row] / unit, Count: counts[row]})
+		h.Bins = append(h.Bins, report.Bin{Low: lows[row], High: highs[row], Count: counts[row]})
 	}
 	return h
 }
