@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-import pytest
 from sklearn import calibration, metrics
 
 ROWS = 300_000
@@ -32,8 +31,7 @@ def agree(found: Any, wanted: Any) -> None:
     np.testing.assert_allclose(found.drop_null().to_numpy(), wanted, rtol=0, atol=1e-9)
 
 
-@pytest.mark.parametrize("weighted", [False, True])
-def test_binary(tmp_path: Path, weighted: bool) -> None:
+def check_binary(tmp_path: Path, weighted: bool) -> None:
     draw = np.random.default_rng(1)
     y = draw.integers(2, size=ROWS)
     s = (1 / (1 + np.exp(-draw.normal(4 * y - 2, 2)))).round(6)
@@ -66,6 +64,14 @@ def test_binary(tmp_path: Path, weighted: bool) -> None:
     report = (tmp_path / "report.json").read_text()
     assert f"row {np.argmax(abs(y - s))} of the test" in report
     assert all(title in report for title in ["ROC", "Precision-recall", "DET", "Calibration"])
+
+
+def test_binary(tmp_path: Path) -> None:
+    check_binary(tmp_path, weighted=False)
+
+
+def test_weighted(tmp_path: Path) -> None:
+    check_binary(tmp_path, weighted=True)
 
 
 def test_multiclass(tmp_path: Path) -> None:

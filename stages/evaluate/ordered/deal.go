@@ -58,14 +58,22 @@ func planCuts(s *study.Study, rows *study.Observed, name string, reads []string,
 	})
 }
 
-// rangeOf counts the cuts up to and including key, without a branch that depends on them.
-func rangeOf(cuts []uint64, key uint64) int {
-	at := 0
+// located is a key, and the number of cuts up to and including it.
+type located struct {
+	key uint64
+	at  int
+}
+
+// locate searches for all the keys in step and without branches, so that none waits for another.
+func locate(cuts []uint64, keys []located) {
 	for left := len(cuts) + 1; left > 1; left -= left / 2 {
-		_, below := bits.Sub64(key, cuts[at+left/2-1], 0)
-		at += left / 2 & int(below-1)
+		half, middles := left/2, cuts[left/2-1:]
+		for i := range keys {
+			k := &keys[i]
+			_, below := bits.Sub64(k.key, middles[k.at], 0)
+			k.at += half & int(below-1)
+		}
 	}
-	return at
 }
 
 type seriesKey struct {
@@ -207,16 +215,22 @@ func (d *dealer) add(key seriesKey, values []float64, tags []int32, numbers []fl
 	}
 	var tag int32
 	var number float64
-	for i, value := range values {
-		if tags != nil {
-			tag = tags[i]
+	var buffer [256]located
+	for start := 0; start < len(values); start += len(buffer) {
+		block := buffer[:min(len(buffer), len(values)-start)]
+		for i := range block {
+			block[i] = located{key: keyOf(values[start+i])}
 		}
-		if numbers != nil {
-			number = numbers[i]
+		locate(keys, block)
+		for i, k := range block {
+			if tags != nil {
+				tag = tags[start+i]
+			}
+			if numbers != nil {
+				number = numbers[start+i]
+			}
+			piles[k.at] = appendItem(piles[k.at], size, k.key, tag, number)
 		}
-		word := keyOf(value)
-		pile := &piles[rangeOf(keys, word)]
-		*pile = appendItem(*pile, size, word, tag, number)
 	}
 	d.held += size * len(values)
 }

@@ -50,7 +50,7 @@ func Spearman(s *study.Study, rows *study.Observed, reads []string, values func(
 				return nil, err
 			}
 			r := &ranker{dealer: d}
-			r.next, r.stop = iter.Pull2(iter.Seq2[arrow.Record, error](task.Side(2)))
+			r.next, r.stop = iter.Pull2(task.Side(2))
 			r.operator, err = first.sorted(task, r.rank, d.flush)
 			if err != nil {
 				r.stop()
@@ -93,6 +93,7 @@ func (k *ranker) rank(key rangeKey, r *Range) error {
 	k.dealer.add(second, []float64{0}, []int32{squareTag}, []float64{squares})
 	var values, weights []float64
 	var tags []int32
+	var found []located
 	for left > 0 {
 		if len(k.unread) == 0 {
 			batch, err, _ := k.next()
@@ -105,8 +106,13 @@ func (k *ranker) rank(key rangeKey, r *Range) error {
 			})
 		}
 		values, tags, weights = values[:0], tags[:0], weights[:0]
+		found = found[:0]
 		for item := range slices.Chunk(k.unread[0], fullSize) {
-			rank := centred(r.Points[rangeOf(keys, keyIn(item))-1], r)
+			found = append(found, located{key: keyIn(item)})
+		}
+		locate(keys, found)
+		for i, place := range found {
+			item, rank := k.unread[0][i*fullSize:], centred(r.Points[place.at-1], r)
 			values, tags, weights = append(values, numberIn(item), numberIn(item)), append(tags, rowTag, rankTag), append(weights, 1, rank)
 			left--
 		}
