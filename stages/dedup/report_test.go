@@ -15,7 +15,7 @@ import (
 	"lodepipe/runner"
 )
 
-// reportOf runs stages over files of JSON rows. It returns the page from its first section of findings on, and the same as text.
+// reportOf runs stages over files of JSON rows. It returns the findings on the page, and the same as text.
 func reportOf(t *testing.T, stages string, workers int, files map[string][]map[string]any) (page, text string) {
 	t.Helper()
 	t.Chdir(t.TempDir())
@@ -40,6 +40,7 @@ func reportOf(t *testing.T, stages string, workers int, files map[string][]map[s
 	}
 	data, _ := os.ReadFile("r.html")
 	_, page, _ = strings.Cut(string(data), "<h3>")
+	page, _, _ = strings.Cut(page, "<h2>Stages")
 	text = strings.NewReplacer("<mark>", "{", "</mark>", "}").Replace(page)
 	return page, html.UnescapeString(regexp.MustCompile(`(\s|<[^>]*>)+`).ReplaceAllString(text, " "))
 }
