@@ -1,0 +1,81 @@
+"""The retriever example on Cranfield, against pytrec_eval. Titles stand for the documents, to keep it quick."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import bm25s
+import numpy as np
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pytest
+import pytrec_eval
+import yaml
+from scipy import stats
+from sentence_transformers import SentenceTransformer
+
+EXAMPLE = Path(__file__).parents[2] / "examples/compare-retrievers.yaml"
+COLUMN = "title"
+MEASURES = {
+    "ndcg@10": "ndcg_cut_10",
+    "map": "map",
+    "mrr": "recip_rank",
+    "recall@100": "recall_100",
+    "precision@5": "P_5",
+}
+Run = dict[str, dict[str, float]]
+
+
+def measure(folder: Path, run: Run) -> dict[str, Any]:
+    qrels = pytrec_eval.parse_qrel((folder / "qrels.txt").read_text().splitlines())
+    found = pytrec_eval.RelevanceEvaluator(qrels, set(MEASURES.values())).evaluate(run)
+    return {name: np.array([found.get(query, {}).get(its, 0) for query in qrels]) for name, its in MEASURES.items()}
+
+
+def python_run(folder: Path, name: str) -> Run:
+    queries, docs = ([*map(json.loads, (folder / f"{part}.jsonl").open())] for part in ("queries", "corpus"))
+    asked, texts = [query["text"] for query in queries], [doc[COLUMN] for doc in docs]
+    if name == "bm25":
+        index = bm25s.BM25()
+        index.index(bm25s.tokenize(texts, show_progress=False), show_progress=False)
+        scores = np.array([*map(index.get_scores, bm25s.tokenize(asked, return_ids=False, show_progress=False))])
+    else:
+        model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
+        scores = model.similarity(model.encode(asked), model.encode(texts)).numpy()
+    return {
+        query["id"]: {docs[i]["id"]: float(row[i]) for i in np.argsort(-row, kind="stable")[:100] if row[i] > 0}
+        for query, row in zip(queries, scores, strict=True)
+    }
+
+
+def test_example(run_job: Callable[..., Any], data: Path, tmp_path: Path) -> None:
+    folder, spec, names = data / "cranfield", yaml.safe_load(EXAMPLE.read_text()), ["bm25", "minilm", "e5"]
+    spec["stages"] += [{"from": f"{name}_hits", "write": {"path": f"{name}.parquet"}} for name in names]
+    run_job(spec, "--set", f"data={folder}", "--set", f"column={COLUMN}")
+    rows = pyarrow.csv.read_csv(tmp_path / "out/retrievers.csv").to_pylist()
+    assert len(rows) == len(names) * len(MEASURES)
+    ours, theirs = {}, {name: measure(folder, python_run(folder, name)) for name in ("bm25", "minilm")}
+    for name in names:
+        run: Run = {}
+        for hit in pq.read_table(tmp_path / f"{name}.parquet").to_pylist():
+            run.setdefault(hit["query_id"], {})[hit["doc_id"]] = hit["score"]
+        ours[name] = measure(folder, run)
+    for row in rows:
+        values = ours[row["run"]][row["metric"]]
+        assert row["value"] == pytest.approx(values.mean(), abs=1e-12)
+        if row["run"] in theirs:
+            # The last bits of a score can swap two results that all but tie.
+            assert row["value"] == pytest.approx(theirs[row["run"]][row["metric"]].mean(), abs=1e-4)
+        if row["run"] != "bm25":
+            assert row["p_value"] == pytest.approx(stats.ttest_rel(values, ours["bm25"][row["metric"]]).pvalue)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"k": 10}, "recall@100 needs 100 results"), ({"id": ""}, "query_id is only a row's position")],
+)
+def test_refusals(run_job: Callable[..., Any], data: Path, change: dict[str, Any], message: str) -> None:
+    spec = yaml.safe_load(EXAMPLE.read_text())
+    next(stage["search"] for stage in spec["stages"] if "search" in stage).update(change)
+    assert message in run_job(spec, "--set", f"data={data / 'cranfield'}", status=2).stderr
