@@ -149,6 +149,24 @@ func (Local) Create(_ context.Context, path string, durability Durability) (Writ
 	return &localWriter{file, path, durability}, nil
 }
 
+// PutNew implements Store with a hard link, which unlike a rename replaces nothing.
+func (l Local) PutNew(ctx context.Context, path string, data []byte) error {
+	whole := path + ".new-" + uuid.NewString()[:8]
+	if err := Put(ctx, l, whole, data, Scratch); err != nil {
+		return err
+	}
+	defer os.Remove(whole) //nolint:errcheck // nothing reads it
+	if err := os.Link(whole, path); err == nil || errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	// Without hard links, an empty file claims the name for an instant.
+	claim, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(claim.Close(), os.Rename(whole, path))
+}
+
 func (w *localWriter) Append(from File, offset, length int64) error {
 	var source io.Reader = io.NewSectionReader(from, offset, length)
 	if local, ok := from.(localFile); ok {
@@ -223,7 +241,7 @@ func swapFolders(staged, path string) error {
 		return nil
 	}
 	// Where the file system cannot exchange, path is absent for an instant.
-	aside := staged + "-old"
+	aside := Aside(staged)
 	if err := os.RemoveAll(aside); err != nil {
 		return err
 	}

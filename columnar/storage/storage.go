@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"syscall"
 	"time"
 )
 
@@ -14,6 +15,8 @@ type Store interface {
 	Open(ctx context.Context, path string) (File, error)
 	// Create starts a file that appears, whole, when it is committed.
 	Create(ctx context.Context, path string, durability Durability) (Writer, error)
+	// PutNew writes a small scratch file, whole, or returns fs.ErrExist. Of several writers, exactly one succeeds.
+	PutNew(ctx context.Context, path string, data []byte) error
 	// List returns the file at path or every file below it, in natural order.
 	List(ctx context.Context, path string) ([]Entry, error)
 	// Copy makes a durable copy of a file that neither side will change.
@@ -31,6 +34,13 @@ type Store interface {
 
 // ErrLocked says that a living process holds a lock.
 var ErrLocked = errors.New("another run holds the lock")
+
+// Aside is where Swap holds the old folder on a file system that cannot exchange two.
+// A crash may leave it there, with nothing in its place.
+func Aside(staged string) string { return staged + "-old" }
+
+// IsFull reports whether err comes from a full disk or a spent quota.
+func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
 // Durability says what a committed file survives.
 type Durability bool
