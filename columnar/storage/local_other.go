@@ -2,12 +2,7 @@
 
 package storage
 
-import (
-	"errors"
-	"os"
-)
-
-func exchange(_, _ string) error { return errors.ErrUnsupported }
+import "os"
 
 func startWriteback(*os.File) {}
 

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"syscall"
 	"time"
 )
 
@@ -38,9 +37,6 @@ var ErrLocked = errors.New("another run holds the lock")
 // Aside is where Swap holds the old folder on a file system that cannot exchange two.
 // A crash may leave it there, with nothing in its place.
 func Aside(staged string) string { return staged + "-old" }
-
-// IsFull reports whether err comes from a full disk or a spent quota.
-func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
 // Durability says what a committed file survives.
 type Durability bool
