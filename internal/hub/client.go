@@ -34,7 +34,8 @@ func newClient() (*client, error) {
 }
 
 // do returns a successful response. Its path elements are already escaped.
-func (c *client) do(ctx context.Context, method string, path ...string) (*http.Response, error) {
+// With an offset it asks for the bytes from there on, and any answer to that counts as success.
+func (c *client) do(ctx context.Context, method string, offset int64, path ...string) (*http.Response, error) {
 	if Offline() {
 		return nil, refusal{errOffline}
 	}
@@ -44,12 +45,16 @@ func (c *client) do(ctx context.Context, method string, path ...string) (*http.R
 	}
 	request.Header.Set("User-Agent", "lodepipe")
 	request.Header.Set("Accept-Encoding", "identity") // a compressed answer may carry another ETag
+	if offset > 0 {
+		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
+	}
 	response, err := (&http.Client{Transport: c, CheckRedirect: checkRedirect}).Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		// The URL is left out: after a redirect it is a signed one.
 		return nil, fmt.Errorf("no answer from %s: %w", c.endpoint.Host, failure.Err)
 	}
-	if response.StatusCode == http.StatusOK || method == http.MethodHead && response.StatusCode < 400 {
+	ranged := response.StatusCode == http.StatusPartialContent || response.StatusCode == http.StatusRequestedRangeNotSatisfiable
+	if response.StatusCode == http.StatusOK || offset > 0 && ranged || method == http.MethodHead && response.StatusCode < 400 {
 		return response, nil
 	}
 	_ = response.Body.Close()
@@ -75,7 +80,7 @@ func (r refusal) Unwrap() error { return r.error }
 func (c *client) list(ctx context.Context, name, revision string) (string, []string, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	response, err := c.do(ctx, http.MethodGet, "api/models", name, "revision", url.PathEscape(revision))
+	response, err := c.do(ctx, http.MethodGet, 0, "api/models", name, "revision", url.PathEscape(revision))
 	if err != nil {
 		return "", nil, err
 	}
@@ -104,7 +109,9 @@ func checkRedirect(request *http.Request, via []*http.Request) error {
 
 // checksum is a file's SHA-256 or git blob id. Some mirrors give it only in answer to a HEAD.
 func (c *client) checksum(ctx context.Context, path ...string) (string, error) {
-	response, err := c.do(ctx, http.MethodHead, path...)
+	ctx, cancel := context.WithTimeout(ctx, stallTimeout)
+	defer cancel()
+	response, err := c.do(ctx, http.MethodHead, 0, path...)
 	if err != nil {
 		return "", err
 	}

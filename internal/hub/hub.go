@@ -3,6 +3,7 @@
 // Hub files live in the cache that Python's huggingface_hub uses, and the same
 // HF_* variables apply. A Repo stays on one commit, downloads only what it is
 // asked for, and adds a file to the cache only once its checksum has matched.
+// A download that breaks off goes on from there, also in a later process.
 // A file that the model lacks is told apart from one that could not be fetched.
 package hub
 
@@ -89,7 +90,7 @@ func (r *Repo) pin(ctx context.Context, revision string) error {
 	r.Commit, r.files, err = r.client.list(ctx, r.Name, revision)
 	switch {
 	case err == nil && r.Commit != last:
-		return writeAtomically(ref, strings.NewReader(r.Commit), nil)
+		return writeAtomically(ref, r.Commit)
 	case err == nil || ctx.Err() != nil || !commitPattern.MatchString(last):
 		return err
 	case !errors.Is(err, errOffline):
@@ -138,7 +139,7 @@ func (r *Repo) Has(ctx context.Context, file string) (bool, error) {
 	if slices.Contains(r.files, file) {
 		return true, nil
 	}
-	_ = writeAtomically(marker, strings.NewReader(""), nil) // only offline runs need it, and the cache may be read-only
+	_ = writeAtomically(marker, "") // only offline runs need it, and the cache may be read-only
 	return false, nil
 }
 
