@@ -24,6 +24,8 @@ type Plan struct {
 	Report *stages.Sink
 	// Redact is the spec's.
 	Redact func(string) string
+	// Written goes into each output's record.
+	Written Written
 }
 
 // Stage is one planned entry of a spec.

@@ -18,7 +18,7 @@ import (
 // A column may first appear late in a file, so a problem that could stem from a
 // sampled schema is only reported once thorough inspection confirms it.
 func (s *Spec) Plan(ctx context.Context, env stages.Env) (*Plan, error) {
-	p := &planning{spec: s, env: env, plan: &Plan{Name: s.name, Redact: s.Redact}, found: slices.Clone(s.found)}
+	p := &planning{spec: s, env: env, plan: &Plan{Name: s.name, Redact: s.Redact, Written: s.written}, found: slices.Clone(s.found)}
 	if s.page != nil {
 		p.plan.Report = &stages.Sink{Path: s.page.text, Single: true}
 	}
@@ -144,7 +144,9 @@ func (p *planning) claimSources(stage *Stage) {
 		if table.Source != nil && !slices.Contains(p.sources, table.Source) {
 			p.sources, stage.Sources = append(p.sources, table.Source), append(stage.Sources, table.Source)
 			for _, shard := range table.Source.Shards {
-				p.extendLineage(shard.ID)
+				if !table.Source.Ledger {
+					p.extendLineage(shard.ID)
+				}
 			}
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
-	"lodepipe/internal/suggest"
 	"lodepipe/internal/report"
+	"lodepipe/internal/suggest"
 	"lodepipe/stages"
 )
 
@@ -26,8 +26,9 @@ type Spec struct {
 	// page is the path of the report, or nil.
 	page *node
 	// found holds the problems that parsing could go on after.
-	found  findings
-	hidden map[string]string
+	found   findings
+	hidden  masks
+	written Written
 }
 
 // entry is one item of `stages`.
@@ -62,7 +63,7 @@ func load(path string, text []byte, set map[string]string, kinds []stages.Kind) 
 	if root == nil || root.shape != mapping {
 		return nil, s.report(s.found)
 	}
-	s.hidden = substituteVariables(root, set, &s.found)
+	s.hideAndSubstitute(root, string(text), set)
 	for _, p := range root.pairs {
 		if !slices.Contains(jobKeys, p.key.written) {
 			s.found.addf(p.key.line, "%s", unknown("top-level key", p.key.written, jobKeys))

@@ -1,13 +1,9 @@
 package jobs
 
 import (
-	"cmp"
 	"maps"
 	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -21,13 +17,13 @@ type variables struct {
 	values map[string]*node
 	used   map[string]bool
 	// hidden maps text that came from the environment to how the spec wrote it.
-	hidden map[string]string
+	hidden masks
 	bytes  int
 }
 
 // substituteVariables rewrites the spec in place, and returns the text to hide.
-func substituteVariables(root *node, set map[string]string, found *findings) map[string]string {
-	v := variables{found: found, values: map[string]*node{}, used: map[string]bool{}, hidden: map[string]string{}}
+func substituteVariables(root *node, set map[string]string, found *findings) masks {
+	v := variables{found: found, values: map[string]*node{}, used: map[string]bool{}, hidden: masks{}}
 	for name, value := range set {
 		v.values[name] = &node{shape: scalar, text: value}
 	}
@@ -121,7 +117,7 @@ func (v *variables) substitute(n *node) {
 	}
 	n.text = text.String()
 	if fromEnvironment {
-		v.hide(n.text, n.written)
+		v.hidden.hide(n.text, n.written)
 	}
 }
 
@@ -131,7 +127,7 @@ func (v *variables) lookUp(name string, line int) (string, bool) {
 		if !set {
 			v.found.addf(line, "the environment variable %s is not set", key)
 		}
-		v.hide(value, "${"+name+"}")
+		v.hidden.hide(value, "${"+name+"}")
 		return value, set
 	}
 	v.used[name] = true
@@ -142,33 +138,4 @@ func (v *variables) lookUp(name string, line int) (string, bool) {
 		return "", false
 	}
 	return value.text, value.shape == scalar
-}
-
-// hide records the forms in which a message may repeat a value.
-func (v *variables) hide(value, written string) {
-	quoted := strconv.Quote(value)
-	for _, form := range []string{value, quoted[1 : len(quoted)-1], filepath.Clean(value)} {
-		if strings.Trim(form, "./ ") != "" && v.hidden[form] == "" {
-			v.hidden[form] = written
-		}
-	}
-}
-
-// Redact puts ${env.NAME} back wherever text holds a value that the spec took
-// from the environment, since that is where secrets are kept.
-func (s *Spec) Redact(text string) string {
-	if len(s.hidden) == 0 {
-		return text
-	}
-	values := slices.SortedFunc(maps.Keys(s.hidden), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for i, value := range values {
-		values[i] = regexp.QuoteMeta(strings.ToValidUTF8(value, "\uFFFD"))
-		// A value such as 2 or "en" is hidden as a word, but not inside int32 or "length".
-		if len(value) < 6 && isName(value) {
-			values[i] = `\b` + values[i] + `\b`
-		}
-	}
-	return regexp.MustCompile(strings.Join(values, "|")).ReplaceAllStringFunc(text, func(value string) string {
-		return cmp.Or(s.hidden[value], "${env}")
-	})
 }
