@@ -25,19 +25,29 @@ func CompileFinder(source string) (*Finder, error) {
 
 // FindAll reports each match or, if the pattern has one, its group.
 func (f *Finder) FindAll(text []rune, found func(start, end int)) error {
+	done, err := f.findFrom(text, 0, found)
+	if errors.Is(err, errSlow) {
+		// The clock also runs while the process is suspended.
+		_, err = f.findFrom(text, done, found)
+	}
+	return err
+}
+
+// findFrom returns the end of the last match that it reported.
+func (f *Finder) findFrom(text []rune, done int, found func(start, end int)) (int, error) {
 	deadline, inTime, empty := deadlineFor(text), true, false
-	err := f.re.FindRunesMatches(text, 0, func(match regexp2.MatchView) bool {
-		_, whole, _ := match.GroupRange(0)
+	err := f.re.FindRunesMatches(text, done, func(match regexp2.MatchView) bool {
+		at, whole, _ := match.GroupRange(0)
 		start, length, _ := match.GroupRange(match.GroupCount() - 1)
 		found(max(start, 0), max(start, 0)+length)
 		// After an empty match, Python and the engine go on from different places.
-		empty, inTime = whole == 0, time.Until(deadline) > 0
+		done, empty, inTime = at+whole, whole == 0, time.Until(deadline) > 0
 		return inTime && !empty
 	})
 	if empty {
-		return errors.New("the pattern matches the empty text; make it take at least one character")
+		return done, errors.New("the pattern matches the empty text; make it take at least one character")
 	} else if err != nil || !inTime {
-		return fmt.Errorf("the pattern backtracks too much on a text of %d characters; simplify it", len(text))
+		return done, fmt.Errorf("the pattern %w on a text of %d characters; simplify it", errSlow, len(text))
 	}
-	return nil
+	return done, nil
 }

@@ -107,7 +107,8 @@ func regexPattern(source string, rust bool) (pattern, error) {
 	}
 	re.MatchTimeout = regexPatience
 	return func(f *finder, text string) {
-		if f.err == nil && !f.findRegex(re, text) {
+		// It gets a second try, since the clock also runs while the process is suspended.
+		if f.err == nil && !f.findRegex(re, text) && !f.findRegex(re, text) {
 			f.err = fmt.Errorf("the tokenizer's regular expression %.200q backtracks too much on a text of %d bytes; "+
 				"simplify it, or cut the text", source, len(text))
 		}
@@ -115,7 +116,7 @@ func regexPattern(source string, rust bool) (pattern, error) {
 }
 
 func (f *finder) findRegex(re *regexp2.Regexp, text string) (finished bool) {
-	f.runes = f.runes[:0]
+	f.stretches, f.end, f.runes = f.stretches[:0], 0, f.runes[:0]
 	for _, r := range text {
 		f.runes = append(f.runes, r)
 	}
