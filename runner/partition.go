@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"path"
 	"path/filepath"
 	"slices"
@@ -12,17 +11,12 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"lodepipe/columnar"
+	"lodepipe/columnar/hive"
 	"lodepipe/stages"
 )
 
-const (
-	// maxPartitions is how many one run may write.
-	maxPartitions = 10_000
-	// nullPartition is the Hive layout's name for a null.
-	nullPartition = "__HIVE_DEFAULT_PARTITION__"
-	// maxFolderName is the usual file systems' limit, in bytes.
-	maxFolderName = 255
-)
+// maxPartitions is how many one run may write.
+const maxPartitions = 10_000
 
 var errPartitions = fmt.Errorf("`partition_by` gives more than %d partitions; choose columns with fewer values", maxPartitions)
 
@@ -31,29 +25,16 @@ func partition(sink *stages.Sink, batches []arrow.Record) (map[string][]arrow.Re
 	schema := columnar.SelectFields(sink.Table.Schema, sink.Columns)
 	partitions := map[string][]arrow.Record{}
 	for _, batch := range batches {
-		rowKey := columnar.RowKey(batch, columnar.Ascending(sink.PartitionBy...))
-		var key []byte
-		var groups [][]int32
-		groupOf := map[string]int{}
-		for row := range int(batch.NumRows()) {
-			key = rowKey(key[:0], row)
-			group, seen := groupOf[string(key)]
-			if !seen {
-				group, groups = len(groups), append(groups, nil)
-				groupOf[string(key)] = group
-			}
-			groups[group] = append(groups[group], int32(row))
+		dealt, err := hive.Deal(batch, sink.PartitionBy)
+		if err != nil {
+			return nil, err
 		}
-		for _, rows := range groups {
-			folder, err := partitionFolder(batch, sink.PartitionBy, int(rows[0]))
-			if err != nil {
-				return nil, err
-			}
+		for _, p := range dealt {
 			taken := columnar.Project(batch, schema)
-			if len(groups) > 1 {
-				taken = columnar.Take(taken, rows)
+			if len(dealt) > 1 {
+				taken = columnar.Take(taken, p.Rows)
 			}
-			if partitions[folder] = append(partitions[folder], taken); len(partitions) > maxPartitions {
+			if partitions[p.Folder] = append(partitions[p.Folder], taken); len(partitions) > maxPartitions {
 				return nil, errPartitions
 			}
 		}
@@ -61,30 +42,9 @@ func partition(sink *stages.Sink, batches []arrow.Record) (map[string][]arrow.Re
 	return partitions, nil
 }
 
-func partitionFolder(batch arrow.Record, columns []string, row int) (string, error) {
-	names := make([]string, len(columns))
-	for i, name := range columns {
-		value := nullPartition
-		if column := columnar.Column(batch, name); column.IsValid(row) && column.DataType().ID() != arrow.NULL {
-			if value = escapePartition(column.ValueStr(row)); value == nullPartition {
-				return "", fmt.Errorf("column %q holds %s, which as a partition would read back as null", name, value)
-			}
-		}
-		if names[i] = escapePartition(name) + "=" + value; len(names[i]) > maxFolderName {
-			return "", fmt.Errorf("column %q holds a value that is too long to name a partition; it starts %.60q", name, value)
-		}
-	}
-	return strings.Join(names, "/"), nil
-}
-
-// escapePartition keeps any text within one folder name.
-func escapePartition(text string) string {
-	return strings.ReplaceAll(url.QueryEscape(text), "+", "%20")
-}
-
 // checkPartitionKeys refuses previous partitions by other columns, which this run can neither replace nor keep.
 func (o *output) checkPartitionKeys(previous []outputFile) error {
-	named := func(folder, key string) bool { return strings.HasPrefix(folder, escapePartition(key)+"=") }
+	named := func(folder, key string) bool { return strings.HasPrefix(folder, hive.Escape(key)+"=") }
 	for _, file := range previous {
 		if folder := path.Dir(file.Name); !o.DropPartitions && folder != "." && !slices.EqualFunc(strings.Split(folder, "/"), o.PartitionBy, named) {
 			return o.otherLayout(file)

@@ -1,8 +1,8 @@
 package runner
 
 import (
-	"cmp"
 	"path/filepath"
+	"slices"
 
 	"lodepipe/jobs"
 	"lodepipe/stages"
@@ -10,18 +10,25 @@ import (
 
 // makeTrial cuts each source to its first rows, and moves each output into the work folder.
 func makeTrial(plan *jobs.Plan, settings Settings) {
-	folder := filepath.Join(cmp.Or(settings.WorkDir, defaultWorkDir), "trial")
+	folder := filepath.Join(settings.workDir(), "trial")
 	if plan.Report != nil {
 		plan.Report.Path = filepath.Join(folder, filepath.Base(plan.Report.Path))
 	}
 	for _, stage := range plan.Stages {
 		for _, source := range stage.Sources {
-			if !source.Derived {
+			if source.Ledger {
+				source.Shards = []stages.Shard{new(stages.Source).First(0)}
+			} else if !source.Derived {
 				source.Shards = []stages.Shard{source.First(settings.Limit)}
 			}
 		}
-		for _, sink := range stage.Sinks {
-			sink.Path = filepath.Join(folder, stage.Name, filepath.Base(sink.Path))
+		taken := map[string]bool{}
+		for _, sink := range slices.Backward(stage.Sinks) {
+			name := filepath.Base(sink.Path)
+			for taken[name] {
+				name = "other-" + name
+			}
+			sink.Path, taken[name] = filepath.Join(folder, stage.Name, name), true
 			sink.AllowEmpty, sink.DropPartitions, sink.Overwrite = true, true, false
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/bits"
 	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -28,6 +29,8 @@ type Source struct {
 	Cheap bool
 	// Derived says that the rows are not the job's data, so a trial run keeps them all, and they are made only if something reads them.
 	Derived bool
+	// Ledger says that the rows are an earlier run's ledger, of which a trial run sees none.
+	Ledger bool
 }
 
 // Shard is one task's part of a source.
@@ -38,6 +41,12 @@ type Shard struct {
 	Bytes int64
 	// Scan emits the rows, with at least the given columns on output 0.
 	Scan func(ctx context.Context, pool *workers.Pool, columns []string, emit func(output int, batch arrow.Record) error) error
+}
+
+// Coarse rounds a size down to its leading bits, so that what follows from it seldom moves when an input is edited.
+func Coarse(size int64, leading int) int64 {
+	dropped := max(0, bits.Len64(uint64(size))-leading)
+	return size >> dropped << dropped
 }
 
 var errEnough = errors.New("the limit is reached")
@@ -91,4 +100,10 @@ type Sink struct {
 	DropPartitions bool
 	// AllowEmpty allows replacing rows with none.
 	AllowEmpty bool
+	// Ledger marks a folder that a stage keeps for its next run. It is published with the file Unfinished,
+	// whose deletion is the last thing that a run does.
+	Ledger bool
 }
+
+// Unfinished names a file in a ledger. It holds the relative path of the job's first ledger, whose own such file decides for all.
+const Unfinished = "_unfinished"

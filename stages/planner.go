@@ -57,6 +57,8 @@ type Planned struct {
 	// Outputs are what later stages can take. The main one is named "".
 	Outputs []Named
 	Sinks   []*Sink
+	// Cache is a folder that the stage keeps between runs, if it has one. It may overlap no input or output.
+	Cache string
 	// Counts are the names that operators may count under. One that names an
 	// output, such as "removed", is that output's rows, and the runner counts it.
 	Counts []string
@@ -147,7 +149,11 @@ func (p *Planner) Column(table *Table, option, name string, accepts Accepts) (ar
 		p.Problemf(option, "there is no column %q%s (the columns are: %s)", name, suggest.Hint(name, names), strings.Join(names, ", "))
 		return arrow.Field{Name: name, Type: arrow.Null, Nullable: true}, false
 	case !accepts.Fits(field.Type):
-		p.Problemf(option, "column %q holds %s, but %s is needed", field.Name, columnar.TypeName(field.Type), accepts.Name)
+		hint := ""
+		if field.Type.ID() == arrow.STRING && (accepts.Fits(arrow.PrimitiveTypes.Float64) || accepts.Fits(arrow.PrimitiveTypes.Int64)) {
+			hint = fmt.Sprintf("; if the text is numbers, convert it in `read`, as in `types: {%q: float64}`", field.Name)
+		}
+		p.Problemf(option, "column %q holds %s, but %s is needed%s", field.Name, columnar.TypeName(field.Type), accepts.Name, hint)
 		return field, false
 	}
 	return field, true

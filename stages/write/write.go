@@ -22,7 +22,8 @@ var Kind = stages.Kind{
 	Name:    "write",
 	Summary: "Writes a table as one file or a folder of parts, and passes it on.",
 	Details: "The output appears whole, once every stage and `require` has passed; until then the previous one stays. " +
-		"A folder that holds files which lodepipe did not write is never replaced.",
+		"A folder that holds files which lodepipe did not write is never replaced. " +
+		"With `changes`, the counts are `added`, `changed` and `deleted`: see [Changes since the last run](nightly.md#changes-since-the-last-run).",
 	Example: "write: {path: out/vectors, compression: zstd}",
 	New:     func() stages.Stage { return &Options{PartSize: 256 << 20, GuardFormulas: true} },
 }
@@ -36,6 +37,8 @@ type Options struct {
 	PartSize       stages.Size `yaml:"part_size" doc:"The size that a folder's parts aim for."`
 	PartitionBy    []string    `yaml:"partition_by" doc:"Columns whose values name subfolders, as key=value, and are left out of the files."`
 	DropPartitions bool        `yaml:"drop_partitions" permit:"true" doc:"Replace a partitioned folder even if it has partitions that this run has no rows for."`
+	Key            []string    `yaml:"key" doc:"The columns that identify a row. A repeated or null key fails the run."`
+	Changes        string      `yaml:"changes" doc:"A file or folder for the rows added, changed and deleted since the previous output. Needs key."`
 	GuardFormulas  bool        `yaml:"guard_formulas" doc:"In CSV and TSV, put an apostrophe before text that a spreadsheet would run as a formula."`
 	Overwrite      bool        `yaml:"overwrite" permit:"true" doc:"Replace a single file even if lodepipe did not write it."`
 	AllowEmpty     bool        `yaml:"allow_empty" permit:"true" doc:"Replace an output that has rows even if this run has none."`
@@ -49,7 +52,7 @@ var (
 )
 
 // Plan implements stages.Stage.
-func (o *Options) Plan(_ context.Context, p *stages.Planner) {
+func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
 	p.Give("", p.Input)
 	sink := &stages.Sink{
 		Table: p.Input, Columns: columnar.Names(p.Input.Schema), Path: o.Path, PartBytes: int64(o.PartSize),
@@ -66,21 +69,25 @@ func (o *Options) Plan(_ context.Context, p *stages.Planner) {
 		return
 	}
 	o.partition(p, sink)
-	var err error
-	if sink.Encoder, err = o.encoder(p, columnar.SelectFields(p.Input.Schema, sink.Columns), format, compression); err != nil {
-		p.Problemf("", "%v", err)
-	}
+	o.encode(p, sink, format, compression)
+	o.planKey(ctx, p, sink, format, compression)
 	p.Sinks = append(p.Sinks, sink)
 }
 
+func formatOf(path string) (format, compression string) {
+	if filepath.Ext(path) == "" {
+		return "", "" // A reader takes a bare "qrels" for a file.
+	}
+	return columnar.FormatOf(path)
+}
+
+func isText(format string) bool { return format != "parquet" && format != "arrow" }
+
 // resolve settles the format and the compression between the path and the options.
 func (o *Options) resolve(p *stages.Planner, sink *stages.Sink) (format, compression string, ok bool) {
-	named, packed := columnar.FormatOf(o.Path)
-	if filepath.Ext(o.Path) == "" {
-		named = "" // A reader takes a bare "qrels" for a file.
-	}
+	named, packed := formatOf(o.Path)
 	format, compression = cmp.Or(named, o.Format, "parquet"), cmp.Or(packed, o.Compression)
-	text := format != "parquet" && format != "arrow"
+	text := isText(format)
 	sink.Single, sink.Extension = named != "", "."+format
 	switch {
 	case !slices.Contains(formats, format), packed != "" && !sink.Single:
@@ -121,6 +128,13 @@ func (o *Options) partition(p *stages.Planner, sink *stages.Sink) {
 	}
 }
 
+func (o *Options) encode(p *stages.Planner, sink *stages.Sink, format, compression string) {
+	var err error
+	if sink.Encoder, err = o.encoder(p, columnar.SelectFields(sink.Table.Schema, sink.Columns), format, compression); err != nil {
+		p.Problemf("", "%v", err)
+	}
+}
+
 func (o *Options) encoder(p *stages.Planner, schema *arrow.Schema, format, compression string) (columnar.Encoder, error) {
 	style := csv.Style{Delimiter: ',', Guard: o.GuardFormulas}
 	switch format {
@@ -133,7 +147,7 @@ func (o *Options) encoder(p *stages.Planner, schema *arrow.Schema, format, compr
 	case "tsv":
 		style.Delimiter = '\t'
 	}
-	if style.Guard {
+	if style.Guard && !slices.Contains(p.Counts, csv.Guarded) {
 		p.Counts = append(p.Counts, csv.Guarded)
 		for _, name := range columnar.Names(schema) {
 			if csv.IsFormula([]byte(name)) {

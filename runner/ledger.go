@@ -1,0 +1,51 @@
+package runner
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"lodepipe/columnar/storage"
+	"lodepipe/stages"
+)
+
+func (r *run) ledgers() []*output {
+	return slices.DeleteFunc(slices.Clone(r.outputs), func(o *output) bool { return !o.Ledger })
+}
+
+// markLedgers stages each ledger's mark, which holds the way to the job's first ledger.
+func (r *run) markLedgers(ctx context.Context) error {
+	ledgers := r.ledgers()
+	for _, o := range ledgers {
+		first, err := filepath.Rel(o.path, ledgers[0].path)
+		if err == nil {
+			err = storage.Put(ctx, r.Store, filepath.Join(o.staging, stages.Unfinished), []byte(filepath.ToSlash(first)), storage.Durable)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finishLedgers ends the run: the next one compares with it. Whatever is slow comes first, so that
+// a run can hardly be killed once it counts as finished.
+func (r *run) finishLedgers(ctx context.Context) error {
+	ledgers := r.ledgers()
+	if len(ledgers) == 0 {
+		return nil
+	}
+	for _, o := range r.outputs {
+		if err := r.Store.Delete(ctx, o.staging); err != nil {
+			return err
+		}
+	}
+	if err := r.Store.Delete(ctx, filepath.Join(ledgers[0].path, stages.Unfinished)); err != nil {
+		return err
+	}
+	for _, o := range ledgers[1:] {
+		// The first mark has decided for all.
+		_ = r.Store.Delete(ctx, filepath.Join(o.path, stages.Unfinished))
+	}
+	return nil
+}

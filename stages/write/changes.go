@@ -1,0 +1,49 @@
+package write
+
+import (
+	"context"
+	"slices"
+
+	"lodepipe/columnar"
+	"lodepipe/stages"
+	"lodepipe/stages/changes"
+)
+
+// planKey plans `key` and `changes`. Their sinks come before the output's own, and so are published before it.
+func (o *Options) planKey(ctx context.Context, p *stages.Planner, sink *stages.Sink, format, compression string) {
+	key := p.Columns(p.Input, "key", o.Key)
+	for _, name := range key {
+		if !slices.Contains(sink.Columns, name) && !slices.Contains(sink.PartitionBy, name) {
+			p.Problemf("key", "column %q is not written; add it to `columns`", name)
+		}
+	}
+	switch {
+	case o.Changes != "" && len(o.Key) == 0:
+		p.Problemf("changes", "rows are compared by a key; name its columns, as in `key: id`")
+	case len(p.Problems) > 0 || len(key) == 0:
+	case o.Changes == "":
+		changes.CheckKey(p, sink, key)
+	default:
+		if table := changes.Plan(ctx, p, sink, key); table != nil {
+			o.writeChanges(p, table, format, compression)
+		}
+	}
+}
+
+// writeChanges gives a folder of changes the output's format. A file's extension says its own.
+func (o *Options) writeChanges(p *stages.Planner, table *stages.Table, format, compression string) {
+	own := Options{Path: o.Changes, GuardFormulas: o.GuardFormulas}
+	if named, _ := formatOf(o.Changes); named == "" {
+		own.Format, own.Compression = format, compression
+	} else if named == format && !isText(format) {
+		own.Compression = compression
+	}
+	sink := &stages.Sink{Table: table, Columns: columnar.Names(table.Schema), Path: o.Changes, PartBytes: int64(o.PartSize), Overwrite: o.Overwrite, AllowEmpty: true}
+	if format, compression, ok := own.resolve(p, sink); ok {
+		own.encode(p, sink, format, compression)
+	}
+	for i := range p.Problems {
+		p.Problems[i].Option = "changes"
+	}
+	p.Sinks = append(p.Sinks, sink)
+}
