@@ -14,6 +14,9 @@ import (
 	"lodepipe/stages"
 )
 
+// More runs than a merge takes at once are first merged into longer ones.
+const minFanIn, maxFanIn = 4, 256
+
 // sorter orders any number of rows within a memory budget. Ties keep their order.
 type sorter struct {
 	store  storage.Store
@@ -41,45 +44,83 @@ func (s sorter) sorted(ctx context.Context, input iter.Seq2[stages.Batch, error]
 
 func (s sorter) sort(ctx context.Context, input iter.Seq2[stages.Batch, error], emit func(arrow.Record) error) error {
 	var pending gathered
-	var file *taskWriter
-	runs := 0
-	writeRun := func() error {
-		runs++
-		// Small blocks let the merge hold one of each run.
-		return s.sortInMemory(pending.drain(), s.budget/256, func(batch arrow.Record) error { return file.writeBlock(runs-1, batch) })
+	file := &runFile{sorter: s}
+	defer func() { file.remove(ctx) }()
+	writeRun := func(emit func(arrow.Record) error) error {
+		return s.sortInMemory(pending.drain(), s.blockBytes(), emit)
 	}
 	for batch, err := range input {
+		if err == nil && pending.add(batch.Record, s.budget) {
+			err = file.add(ctx, writeRun)
+		}
 		if err != nil {
 			return err
 		}
-		if !pending.add(batch.Record, s.budget) {
-			continue
+	}
+	if file.writer == nil {
+		return s.sortInMemory(pending.drain(), columnar.BatchBytes, emit)
+	}
+	if err := file.add(ctx, writeRun); err != nil {
+		return err
+	}
+	for {
+		runs, width, err := file.finish()
+		if err != nil {
+			return err
 		}
-		if file == nil {
-			if file, err = newTaskWriter(ctx, s.store, s.path); err != nil {
-				return err
+		if len(runs) <= width {
+			return s.merge(ctx, runs, columnar.BatchBytes, emit)
+		}
+		next := &runFile{sorter: s}
+		next.path = file.path + "+"
+		for some := range slices.Chunk(runs, width) {
+			if err == nil {
+				err = next.add(ctx, func(emit func(arrow.Record) error) error { return s.merge(ctx, some, s.blockBytes(), emit) })
 			}
-			defer s.store.Delete(ctx, s.path) //nolint:errcheck // the work folder goes at the end
-			defer file.file.Discard()
 		}
-		if err := writeRun(); err != nil {
+		file.remove(ctx)
+		if file = next; err != nil {
 			return err
 		}
 	}
-	if file == nil {
-		return s.sortInMemory(pending.drain(), columnar.BatchBytes, emit)
+}
+
+// blockBytes is small, so that a merge can hold a block of each run.
+func (s sorter) blockBytes() int64 { return s.budget / maxFanIn }
+
+// runFile is sorted runs, end to end.
+type runFile struct {
+	sorter
+	writer *taskWriter
+	runs   int
+}
+
+func (f *runFile) add(ctx context.Context, run func(emit func(arrow.Record) error) error) (err error) {
+	if f.writer == nil {
+		if f.writer, err = newTaskWriter(ctx, f.store, f.path); err != nil {
+			return err
+		}
 	}
-	if err := writeRun(); err != nil {
-		return err
+	f.runs++
+	return run(func(batch arrow.Record) error { return f.writer.writeBlock(f.runs-1, batch) })
+}
+
+// finish returns the runs, and how many can be merged at once: fewer where one row outgrows a block.
+func (f *runFile) finish() (runs []runCursor, width int, err error) {
+	runs, width = make([]runCursor, f.runs), maxFanIn
+	for _, b := range f.writer.Blocks {
+		runs[b.Part].unread = append(runs[b.Part].unread, span{file: f.path, block: b, end: b.Rows})
+		width = min(width, max(minFanIn, int(2*f.budget/b.Length)))
 	}
-	if err := file.commit(); err != nil {
-		return err
+	return runs, width, f.writer.commit()
+}
+
+func (f *runFile) remove(ctx context.Context) {
+	if f.writer != nil {
+		f.writer.file.Discard()
+		// The work folder goes at the end in any case.
+		_ = f.store.Delete(ctx, f.path)
 	}
-	cursors := make([]runCursor, runs)
-	for _, b := range file.Blocks {
-		cursors[b.Part].unread = append(cursors[b.Part].unread, span{file: s.path, block: b, end: b.Rows})
-	}
-	return s.merge(ctx, cursors, emit)
 }
 
 func (s sorter) sortInMemory(batches []arrow.Record, batchBytes int64, emit func(arrow.Record) error) error {
@@ -115,7 +156,7 @@ func (c *runCursor) rows() int {
 
 // merge finds the loaded block that ends first. No unread row can come before
 // that end, so the rows up to it are sorted and emitted, and it repeats.
-func (s sorter) merge(ctx context.Context, cursors []runCursor, emit func(arrow.Record) error) error {
+func (s sorter) merge(ctx context.Context, cursors []runCursor, batchBytes int64, emit func(arrow.Record) error) error {
 	for {
 		cursors = slices.DeleteFunc(cursors, func(c runCursor) bool { return c.next == c.rows() && len(c.unread) == 0 })
 		if len(cursors) == 0 {
@@ -148,7 +189,7 @@ func (s sorter) merge(ctx context.Context, cursors []runCursor, emit func(arrow.
 				ready, c.next = append(ready, c.batch.NewSlice(int64(c.next), int64(end))), end
 			}
 		}
-		if err := s.sortInMemory(ready, columnar.BatchBytes, emit); err != nil {
+		if err := s.sortInMemory(ready, batchBytes, emit); err != nil {
 			return err
 		}
 	}

@@ -29,14 +29,24 @@ func TestSorterIsStableWithinAnyBudget(t *testing.T) {
 			start += 100
 		}
 	}
-	for _, budget := range []int64{12 << 10, 50 << 10, 1 << 30} {
-		s := sorter{storage.Local{}, schema, []columnar.SortKey{{Column: "key", Descending: true}}, budget, filepath.Join(t.TempDir(), "runs")}
+	// The least budget makes 60 runs, which take several levels to merge.
+	for _, budget := range []int64{1 << 10, 12 << 10, 50 << 10, 1 << 30} {
+		folder := t.TempDir()
+		s := sorter{storage.Local{}, schema, []columnar.SortKey{{Column: "key", Descending: true}}, budget, filepath.Join(folder, "runs")}
 		var got []int64
 		for batch, err := range s.sorted(t.Context(), input) {
 			if err != nil {
 				t.Fatal(err)
 			}
+			if len(got) == 0 && budget == 1<<10 {
+				if merged, _ := filepath.Glob(s.path + "*"); len(merged) != 1 || merged[0] == s.path {
+					t.Errorf("the last merge should read one file of merged runs, but there are %v", merged)
+				}
+			}
 			got = append(got, columnar.Values[int64](batch, "row")...)
+		}
+		if left, _ := filepath.Glob(filepath.Join(folder, "*")); left != nil {
+			t.Errorf("%v are left", left)
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("wrong order with a budget of %d bytes", budget)
@@ -50,8 +60,8 @@ func TestCutByCostCoversEveryRowOnce(t *testing.T) {
 		spans = append(spans, span{block: block{Rows: rows, Length: rows * 100}, end: rows, at: stages.ShardStart(shard)})
 	}
 	for cost, want := range map[stages.Cost][]int64{
-		{Rows: 10}:              {10, 10, 10, 3},
-		{Rows: 20, Bytes: 1100}: {11, 11, 11},
+		{Rows: 10}:              {7, 10, 10, 6},
+		{Rows: 20, Bytes: 1100}: {7, 11, 11, 4},
 		{Bytes: 1}:              slices.Repeat([]int64{1}, 33),
 	} {
 		var got []int64

@@ -12,6 +12,8 @@ import (
 // Memory leaves most of a task's share to its queues, its sorts and the garbage collector.
 func (t *task) Memory() int64 { return min(t.Settings.Memory/int64(t.concurrency())/8, 1<<30) }
 
+func (t *task) Budget() int64 { return t.Settings.Memory }
+
 // scratchPath names a file that lasts no longer than the task.
 func (t *task) scratchPath() string {
 	return t.manifest.path(fmt.Sprint("scratch", t.scratches.Add(1)))

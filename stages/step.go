@@ -83,6 +83,9 @@ type Output struct {
 	Passes bool
 	// RowForRow says that it has one row for each of the first input, in order.
 	RowForRow bool
+	// Adds names every column that a step with a Cost computes, for an output with Passes and RowForRow.
+	// The other columns then go around the step, so its work is kept when they change.
+	Adds []string
 }
 
 // Operator is the running form of a step. One goroutine calls it at a time.
@@ -139,6 +142,8 @@ type Task interface {
 	Files(*Table) []FileRows
 	// Memory is how many bytes the operator may hold.
 	Memory() int64
+	// Budget is the whole run's memory, from which to size what a step's tasks share.
+	Budget() int64
 	// Stash returns a place for rows that do not fit in Memory. The operator closes it.
 	Stash() Stash
 	// Pool runs an operator's own sub-batches.
