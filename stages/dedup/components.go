@@ -31,7 +31,7 @@ func (m *memberList) emit(task stages.Task, output, least int) error {
 	return task.Emit(output, keyed.Record(memberSchema, []arrow.Array{columnar.Numbers(m.at), columnar.Numbers(m.component)}))
 }
 
-// planComponents joins linked rows, in one task that takes five bytes a row.
+// planComponents joins linked rows, in one task.
 // It gives the members from the stage's input, and those from the other input.
 func (c comparison) planComponents(p *stages.Planner, links *stages.Table) []*stages.Table {
 	return p.Add(stages.Step{
@@ -39,17 +39,19 @@ func (c comparison) planComponents(p *stages.Planner, links *stages.Table) []*st
 		Inputs:  []stages.Input{whole(links)},
 		Outputs: []stages.Output{{Schema: memberSchema}, {Schema: memberSchema}},
 		Open: func(task stages.Task) (stages.Operator, error) {
-			j := &components{task: task, linked: links.Schema.Field(1).Name, rows: task.Ordinals(c.rows.table), against: stages.Ordinals{0}, crossOnly: c.against != nil}
-			if j.crossOnly {
+			j := &components{task: task, linked: links.Schema.Field(1).Name, rows: task.Ordinals(c.rows.table), against: stages.Ordinals{0}}
+			if c.against != nil {
 				j.against = task.Ordinals(c.against.table)
 			}
 			j.base = j.against[len(j.against)-1]
 			total := j.base + j.rows[len(j.rows)-1]
-			if total > forest.MaxLen {
+			if c.against != nil && j.base == 0 {
+				return stages.PushFunc(func(context.Context, stages.Batch) error { return nil }), nil
+			} else if total > forest.MaxLen {
 				return nil, fmt.Errorf("there are %d rows, but the limit for this method is %d", total, int64(forest.MaxLen))
 			}
-			j.forest = make(forest.Forest, total)
-			return keyed.Operator{PushFunc: j.push, OnFlush: j.flush}, nil
+			j.forest = forest.NewComponents(int(total), int(j.base), task.Memory(), j.newPile)
+			return j, nil
 		},
 	})
 }
@@ -60,10 +62,9 @@ type components struct {
 	rows, against stages.Ordinals
 	base          int64
 	// linked is the column of the position that each row is linked to.
-	linked string
-	// crossOnly says that a component counts only if it has rows of both inputs.
-	crossOnly bool
-	forest    forest.Forest
+	linked  string
+	forest  *forest.Components
+	stashes []stages.Stash
 }
 
 func (c *components) number(at int64) int {
@@ -73,37 +74,62 @@ func (c *components) number(at int64) int {
 	return int(c.base + c.rows.Of(stages.Position(at)))
 }
 
-func (c *components) push(_ context.Context, batch stages.Batch) error {
+func (c *components) Push(_ context.Context, batch stages.Batch) error {
 	firsts := columnar.Values[int64](batch, c.linked)
 	for i, at := range columnar.Values[int64](batch, keyed.At) {
-		c.forest.Join(c.number(at), c.number(firsts[i]))
+		c.forest.Link(c.number(at), c.number(firsts[i]))
 	}
-	return nil
+	return c.forest.Err()
 }
 
-func (c *components) flush() error {
-	counts := make([]bool, len(c.forest))
-	for row := int(c.base); row < len(c.forest); row++ {
-		if root := c.forest.Root(row); root != row && (!c.crossOnly || root < int(c.base)) {
-			counts[root] = true
+func (c *components) Flush(context.Context) error {
+	var members [2]memberList
+	var shards [2]int
+	err := c.forest.Members(func(element, root int) error {
+		output, ordinals, row := 0, c.rows, int64(element)-c.base
+		if row < 0 {
+			output, ordinals, row = 1, c.against, int64(element)
 		}
+		shard := &shards[output]
+		for row >= ordinals[*shard+1] {
+			*shard++
+		}
+		members[output].add(int64(stages.ShardStart(*shard))+row-ordinals[*shard], int64(root))
+		return members[output].emit(c.task, output, columnar.BatchRows)
+	})
+	for output := 0; err == nil && output < len(members); output++ {
+		err = members[output].emit(c.task, output, 1)
 	}
-	for output, ordinals := range []stages.Ordinals{c.rows, c.against} {
-		var members memberList
-		base := c.base * int64(1-output)
-		for shard := range len(ordinals) - 1 {
-			for offset := range ordinals[shard+1] - ordinals[shard] {
-				if root := c.forest.Root(int(base + ordinals[shard] + offset)); counts[root] {
-					members.add(int64(stages.ShardStart(shard))+offset, int64(root))
-				}
-				if err := members.emit(c.task, output, columnar.BatchRows); err != nil {
-					return err
-				}
-			}
-		}
-		if err := members.emit(c.task, output, 1); err != nil {
+	return err
+}
+
+func (c *components) Close() {
+	for _, stash := range c.stashes {
+		stash.Close()
+	}
+}
+
+func (c *components) newPile() forest.Pile {
+	stash := c.task.Stash()
+	c.stashes = append(c.stashes, stash)
+	return pile{stash}
+}
+
+// pile is a stash of words.
+type pile struct{ stash stages.Stash }
+
+var pileSchema = arrow.NewSchema([]arrow.Field{{Name: "word", Type: arrow.PrimitiveTypes.Uint64}}, nil)
+
+func (p pile) Add(words []uint64) error {
+	return p.stash.Add(keyed.Record(pileSchema, []arrow.Array{columnar.Numbers(words)}))
+}
+
+func (p pile) Drain(visit func([]uint64)) error {
+	for batch, err := range p.stash.Drain() {
+		if err != nil {
 			return err
 		}
+		visit(columnar.Values[uint64](batch, "word"))
 	}
 	return nil
 }

@@ -159,6 +159,29 @@ func TestTransitiveLinkageFollowsChains(t *testing.T) {
 	}
 }
 
+func TestComponentsOutgrowMemory(t *testing.T) {
+	random := rand.New(rand.NewPCG(11, 11))
+	var texts []string
+	for range 100 {
+		texts = append(texts, chain(random, 1+random.IntN(4))...)
+	}
+	random.Shuffle(len(texts), func(i, j int) { texts[i], texts[j] = texts[j], texts[i] })
+	for name, set := range map[string]func(*dedup.Options){
+		"greedy": func(*dedup.Options) {}, "transitive": func(o *dedup.Options) { o.Linkage = "transitive" }, "against": func(o *dedup.Options) { o.Against = "old" },
+	} {
+		within := func(memory int64) []removal {
+			o := nearly()
+			set(o)
+			refs := map[stages.Ref]arrow.Record{"old": column(texts[:70])}
+			return removals(stagetest.Run(t, stagetest.Case{Stage: o, Input: column(texts[70:]), Refs: refs, ShardRows: 64, Memory: memory}))
+		}
+		// 2 KiB leaves the components step 36 rows at a time.
+		if got, want := within(2<<10), within(1<<30); len(want) < 30 || !slices.Equal(got, want) {
+			t.Errorf("%s: removed %v, want %v", name, got, want)
+		}
+	}
+}
+
 func TestOnlyMatchesOfTheOtherInputGo(t *testing.T) {
 	random := rand.New(rand.NewPCG(10, 10))
 	all := chain(random, 120)
