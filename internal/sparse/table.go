@@ -50,6 +50,9 @@ const probeRun = 256
 // Len is the number of terms.
 func (t *Table) Len() int { return t.count }
 
+// BytesPerTerm is the memory of a table that was reserved at once.
+const BytesPerTerm = 24
+
 // Reserve makes room for n more terms.
 func (t *Table) Reserve(n int) {
 	need := (t.count+n)*3/2 + 1

@@ -56,7 +56,7 @@ func endsBertWord(r rune) bool { return unicode.IsSpace(r) || loadUnicode().is(r
 
 func newBertScanner(e *Encoder) scanner {
 	s := &bertScanner{encoder: e}
-	s.cache = newWordCache(s.encode)
+	s.cache = e.newWordCache(s.encode)
 	if len(e.t.normalizedAdded.tokens) == 0 {
 		for r := range (unitext.Ranges{{'0', '9'}, {'A', 'Z'}, {'a', 'z'}}).All {
 			s.normalized[r] = e.normalized.Apply(e.t.normalizers, string(r))[0]

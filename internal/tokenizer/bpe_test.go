@@ -105,7 +105,7 @@ func TestSplitRulesAgreeWithTheRegex(t *testing.T) {
 			t.Fatal(err)
 		}
 		s := byteScanner{splitter: splitter{known.rules, splitKinds()}}
-		s.cache = newWordCache(func(ids []int32, word string, _ int) []int32 { return append(ids, int32(len(word))) })
+		s.cache = new(Encoder).newWordCache(func(ids []int32, word string, _ int) []int32 { return append(ids, int32(len(word))) })
 		var f finder
 		for i := range 4000 {
 			// A few pieces for each text make long runs and rare sequences likely.

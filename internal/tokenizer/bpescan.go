@@ -76,7 +76,7 @@ func (rules splitRules) newScanner(e *Encoder) scanner {
 		}
 		s.leading = s.leading[:len(s.leading)-1]
 	}
-	s.cache, s.parts = newWordCache(encode), make([][]passage, len(s.leading))
+	s.cache, s.parts = e.newWordCache(encode), make([][]passage, len(s.leading))
 	return s.scan
 }
 

@@ -17,10 +17,11 @@ const (
 	// Longer words seldom come again.
 	maxCachedBytes = 256
 
-	// A full cache starts afresh, larger until it has 32 MiB of entries. The
+	// A full cache starts afresh, larger for as long as its limit allows. The
 	// commonest words then come first again, and get the slots that need no probing.
 	firstSlots, maxSlots, growth = 1 << 14, 1 << 20, 8
-	maxSpilledBytes              = 16 << 20
+	// A slot is allowed an entry, and half as much again for long words and their ids.
+	spilledPerSlot, bytesPerSlot = 16, 48
 )
 
 // wordKey is a short word's bytes with its length in the last one, or else a
@@ -54,6 +55,8 @@ type wordCache struct {
 	queued int
 	// tail holds the end of a text, padded so that a key can be read from anywhere in a window.
 	tail [window + 16]byte
+	// owner has the limit on the slots.
+	owner *Encoder
 }
 
 var blankTail = [window + 16]byte([]byte(strings.Repeat(" ", window+16)))
@@ -66,8 +69,13 @@ type queuedWord struct {
 	slot, start int
 }
 
-func newWordCache(encode scanner) wordCache {
-	return wordCache{entries: make([]cacheEntry, firstSlots), encode: encode}
+func (e *Encoder) newWordCache(encode scanner) wordCache {
+	return wordCache{entries: make([]cacheEntry, firstSlots), encode: encode, owner: e}
+}
+
+// GrowWithin lets the cache grow, from under 1 MiB to at most 48, so that this many encoders take an eighth of a budget.
+func (e *Encoder) GrowWithin(budget int64, encoders int) {
+	e.slots = 1 << bits.Len64(uint64(min(budget/8/int64(encoders)/bytesPerSlot, maxSlots)/2))
 }
 
 // shortKey is the key of the word in the first n of 16 bytes. For n from
@@ -192,11 +200,12 @@ func (c *wordCache) fill(entry *cacheEntry, key wordKey, word string, ids []int3
 		entry.ids[0], entry.ids[1] = int32(len(c.ids)), int32(len(c.text))
 		c.ids, c.text = append(c.ids, ids...), append(c.text, word...)
 	}
-	if c.used++; c.used < len(c.entries)/2 && 4*len(c.ids)+len(c.text) < maxSpilledBytes {
+	limit := max(c.owner.slots, firstSlots)
+	if c.used++; c.used < len(c.entries)/2 && 4*len(c.ids)+len(c.text) < limit*spilledPerSlot {
 		return
 	}
-	if len(c.entries) < maxSlots {
-		c.entries = make([]cacheEntry, len(c.entries)*growth)
+	if len(c.entries) < limit {
+		c.entries = make([]cacheEntry, min(len(c.entries)*growth, limit))
 	} else {
 		clear(c.entries)
 	}

@@ -8,7 +8,7 @@ import (
 
 func TestQueueAgreesWithPlainGo(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
-	c := newWordCache(func(ids []int32, word string, _ int) []int32 {
+	c := new(Encoder).newWordCache(func(ids []int32, word string, _ int) []int32 {
 		return append(ids, slices.Repeat([]int32{int32(len(word))}, len(word)%5)...)
 	})
 	for range 1000 {

@@ -107,7 +107,7 @@ func (s *modelSpec) unsplitScanner(t *Tokenizer, prefixes bool) func(*Encoder) s
 			marked = appendReplaced(marked[:0], word, " ", spaceMark)
 			return e.model.appendWord(ids, unsafe.String(&marked[0], len(marked)))
 		}
-		s := &spaceScanner{spaceCuts: cuts, first: e.appendGeneral, cache: newWordCache(encode), normalize: func(text string) string { return text }}
+		s := &spaceScanner{spaceCuts: cuts, first: e.appendGeneral, cache: e.newWordCache(encode), normalize: func(text string) string { return text }}
 		return s.scanner()
 	}
 }
@@ -151,7 +151,7 @@ func splitScanner(t *Tokenizer, normalizers []*normalizerSpec, dropsSpaces, pref
 	return func(e *Encoder) scanner {
 		w := &markedWords{encoder: e, chars: chars}
 		s := &spaceScanner{spaceCuts: cuts, first: e.appendGeneral, normalize: e.Normalize}
-		s.cache = newWordCache(func(ids []int32, word string, _ int) []int32 { return w.append(ids, word, word[1:]) })
+		s.cache = e.newWordCache(func(ids []int32, word string, _ int) []int32 { return w.append(ids, word, word[1:]) })
 		if prefixes {
 			s.first = func(ids []int32, word string, _ int) []int32 { return w.append(ids, word, word) }
 		}

@@ -70,7 +70,7 @@ func (m *sentencePiece) scanner() func(*Encoder) scanner {
 	return func(e *Encoder) scanner {
 		p := shared
 		p.sentencePieceWorker = e.model.(*sentencePieceWorker)
-		s := &spaceScanner{spaceCuts: cuts, first: p.encoder(true), cache: newWordCache(p.encoder(false)), normalize: normalizeWith(new(pieceText))}
+		s := &spaceScanner{spaceCuts: cuts, first: p.encoder(true), cache: e.newWordCache(p.encoder(false)), normalize: normalizeWith(new(pieceText))}
 		if m.unigram != nil {
 			s.settle = p.settle
 		}

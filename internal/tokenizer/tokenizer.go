@@ -70,6 +70,8 @@ type Encoder struct {
 	general, normalized rewriter
 	words               [2][]passage
 	start               *byte
+	// slots is how far the word cache may grow.
+	slots int
 
 	tokens   []token
 	located  [2][]located
@@ -85,7 +87,7 @@ func (t *Tokenizer) NewEncoder() *Encoder {
 		e.scan = t.newScanner(e)
 		return e
 	}
-	cache := newWordCache(func(ids []int32, word string, _ int) []int32 { return e.model.appendWord(ids, word) })
+	cache := e.newWordCache(func(ids []int32, word string, _ int) []int32 { return e.model.appendWord(ids, word) })
 	e.scan, e.appendWord = e.appendGeneral, cache.appendWord
 	return e
 }

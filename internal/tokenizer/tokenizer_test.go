@@ -160,14 +160,20 @@ func TestCacheSurvivesFillingUp(t *testing.T) {
 		}
 		return ids
 	}
-	cache := newWordCache(spell)
-	for i := range maxSlots {
+	const budget, encoders = 256 << 20, 4
+	e := new(Encoder)
+	e.GrowWithin(budget, encoders)
+	cache := e.newWordCache(spell)
+	for i := range maxSlots / 2 {
 		for _, n := range []int{i, i / 2} {
 			word := fmt.Sprintf("%0*d", 6+n%13, n)
 			if got := cache.appendWord(nil, word); !slices.Equal(got, spell(nil, word, 0)) {
 				t.Fatalf("%s gave %v", word, got)
 			}
 		}
+	}
+	if held, share := 32*len(cache.entries)+4*cap(cache.ids)+cap(cache.text), budget/8/encoders; held > share || held < share/2 {
+		t.Errorf("the cache holds %d bytes of its %d", held, share)
 	}
 }
 

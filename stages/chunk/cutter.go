@@ -99,6 +99,7 @@ func (c *cutter) open(task stages.Task) (stages.Operator, error) {
 func (c *cutter) cut(task stages.Task, seat int, d documents, first, last int) (pieces []piece, err error) {
 	if c.workers[seat] == nil {
 		c.workers[seat] = c.newWorker()
+		c.workers[seat].encoder.GrowWithin(task.Budget(), len(c.workers))
 	}
 	var spans []chunker.Span
 	var split int64

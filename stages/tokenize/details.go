@@ -119,7 +119,7 @@ type gathered struct {
 }
 
 func (d *details) apply(task stages.Task, seat int, batch stages.Batch) (arrow.Record, error) {
-	encoder, firsts := d.encoder(seat), columnar.Strings(batch.Record, d.input)
+	encoder, firsts := d.encoder(task, seat), columnar.Strings(batch.Record, d.input)
 	seconds := columnar.Strings(batch.Record, cmp.Or(d.pair, d.input))
 	g := &gathered{bounds: make([]int32, firsts.Len()+1)}
 	g.valid.Bits = make([]byte, bitutil.BytesForBits(batch.NumRows()))

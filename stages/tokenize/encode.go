@@ -67,9 +67,10 @@ func (o *Options) checkLength(p *stages.Planner, t *tokenizer.Tokenizer) {
 	}
 }
 
-func (e *encoding) encoder(seat int) *tokenizer.Encoder {
+func (e *encoding) encoder(task stages.Task, seat int) *tokenizer.Encoder {
 	if e.encoders[seat] == nil {
 		e.encoders[seat] = e.tokenizer.NewEncoder()
+		e.encoders[seat].GrowWithin(task.Budget(), len(e.encoders))
 	}
 	return e.encoders[seat]
 }
@@ -82,7 +83,7 @@ func (e *encoding) fail(seat int, batch stages.Batch, row int, err error) error 
 
 // apply gives only the ids of single texts.
 func (e *encoding) apply(task stages.Task, seat int, batch stages.Batch) (arrow.Record, error) {
-	encoder, texts := e.encoder(seat), columnar.Strings(batch.Record, e.input)
+	encoder, texts := e.encoder(task, seat), columnar.Strings(batch.Record, e.input)
 	ids, offsets := e.ids[seat][:0], make([]int32, texts.Len()+1)
 	var truncated int64
 	for i := range texts.Len() {

@@ -68,7 +68,7 @@ func (v *vectorizer) planTransform(p *stages.Planner, vocabulary *stages.Table, 
 		lock.Lock()
 		defer lock.Unlock()
 		if shared == nil {
-			if shared, err = v.readModel(task); err != nil {
+			if shared, err = v.readModel(task, vocabulary); err != nil {
 				return nil, err
 			}
 		}
@@ -111,11 +111,41 @@ func inPieces(whole stages.Operator, rows int64) stages.PushFunc {
 
 var errVocabulary = errors.New("the vocabulary has missing, repeated or reordered rows; fit the vectorizer again")
 
+// reserve makes room for a vocabulary at once, since growing would take several times as much. It may have half of the budget.
+func (v *vectorizer) reserve(m *model, rows int, budget int64) error {
+	if rows > maxTerms+1 {
+		return errTooManyTerms
+	}
+	each, fewer := int64(sparse.BytesPerTerm), "keep fewer with `min_df` or `max_features`, use `method: hashing`"
+	if v.Counts {
+		each, fewer = 4, "hash to fewer `n_features`"
+	}
+	if on(v.UseIDF) {
+		each += 8
+	}
+	if need := 2 * each * int64(rows); need > budget {
+		return fmt.Errorf("the vocabulary has %d terms, too many to hold in memory; %s, or raise --memory to %dMiB", rows, fewer, need>>20+1)
+	}
+	if v.Counts {
+		m.indices = make([]int32, 0, rows)
+	} else {
+		m.terms.Reserve(rows)
+	}
+	if on(v.UseIDF) {
+		m.idf = make([]float64, 0, rows)
+	}
+	return nil
+}
+
 // readModel checks the vocabulary, which may come from a file, as it reads it.
-func (v *vectorizer) readModel(task stages.Task) (*model, error) {
+func (v *vectorizer) readModel(task stages.Task, vocabulary *stages.Table) (*model, error) {
 	m, rows, ended := &model{}, 0, false
 	if v.Method == hashing {
 		return m, nil
+	}
+	ordinals := task.Ordinals(vocabulary)
+	if err := v.reserve(m, int(ordinals[len(ordinals)-1]), task.Budget()); err != nil {
+		return nil, err
 	}
 	var probe sparse.Probe
 	var terms analyzer.Terms
@@ -124,9 +154,7 @@ func (v *vectorizer) readModel(task stages.Task) (*model, error) {
 			return nil, err
 		}
 		texts, indices, weights := columnar.Strings(batch, "term"), columnar.Values[int32](batch, "index"), columnar.Values[float64](batch, "idf")
-		if rows += len(indices); rows > maxTerms+1 {
-			return nil, errTooManyTerms
-		}
+		rows += len(indices)
 		unnumbered := columnar.Column(batch, "index")
 		sound := !ended && (!on(v.UseIDF) || columnar.Column(batch, "idf").NullN() == 0)
 		if v.Counts {
@@ -141,7 +169,9 @@ func (v *vectorizer) readModel(task stages.Task) (*model, error) {
 		if !sound {
 			return nil, errVocabulary
 		}
-		m.idf = append(m.idf, weights...)
+		if on(v.UseIDF) {
+			m.idf = append(m.idf, weights...)
+		}
 	}
 	if rows == 0 || v.Counts != ended || !slices.IsSorted(m.indices) {
 		return nil, errVocabulary

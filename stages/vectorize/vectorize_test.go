@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -148,7 +149,14 @@ func TestLargeVocabulary(t *testing.T) {
 		want[i] = int32(i * 7919 % terms)
 		texts[i] = fmt.Sprintf("%05d%s", want[i], "abcdefghijkl"[:i%12])
 	}
-	result := stagetest.Run(t, on(stagetest.Texts(texts...), options{Settings: settings{Method: "count"}}))
+	c := on(stagetest.Texts(texts...), options{Settings: settings{Method: "count"}})
+	c.Memory = 512 << 10
+	const refusal = "20000 terms, too many to hold in memory; keep fewer with `min_df` or `max_features`, use `method: hashing`, or raise --memory to 1MiB"
+	if _, err := stagetest.Try(t, c); err == nil || !strings.Contains(err.Error(), refusal) {
+		t.Errorf("in 512 KiB: %v", err)
+	}
+	c.Memory = 1 << 20
+	result := stagetest.Run(t, c)
 	m, _, err := vectorize.ReadSparse(columnar.Column(result.Outputs[""], "vector"), terms)
 	if err != nil || !slices.Equal(m.Indices, want) {
 		t.Errorf("the terms are not numbered in order (%v)", err)
