@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	recordFormat = 1
+	recordFormat = 2
 	// folderRecord starts with an underscore, so dataset readers pass over it.
 	folderRecord = "_lodepipe.json"
 )
@@ -34,6 +34,8 @@ type outputRecord struct {
 	Files   []outputFile `json:"files"`
 	// Replaces is a single file's predecessor, which stays if a crash follows the writing of the record.
 	Replaces []outputFile `json:"replaces,omitempty"`
+	// Origin is absent from format 1, and from a report's record.
+	Origin *Origin `json:"origin,omitempty"`
 }
 
 type outputFile struct {
@@ -93,7 +95,9 @@ func (o *output) claim(ctx context.Context) (release func(), err error) {
 		return nil, fmt.Errorf("%s: %s is a mount point, such as a container's volume, which cannot be replaced in one step; mount the folder above the output, or write to a path inside this one", o.stage, o.Path)
 	}
 	unlock, err := o.store.Lock(ctx, o.beside("-lock"))
-	if err != nil {
+	if errors.Is(err, storage.ErrLocked) {
+		return nil, fmt.Errorf("%s: %s: %w; wait for that run to end, or stop it", o.stage, o.Path, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %s: %w", o.stage, o.Path, err)
 	}
 	release = func() {
@@ -101,12 +105,12 @@ func (o *output) claim(ctx context.Context) (release func(), err error) {
 		_ = o.store.Delete(context.WithoutCancel(ctx), o.staging)
 		unlock()
 	}
-	previous, err := o.inspect(ctx)
-	if err == nil {
-		err = o.checkPartitionKeys(previous)
+	var previous []outputFile
+	if err = o.tidy(ctx); err == nil {
+		previous, err = o.inspect(ctx)
 	}
 	if err == nil {
-		err = o.store.Delete(ctx, o.staging)
+		err = o.checkPartitionKeys(previous)
 	}
 	if err != nil {
 		release()
@@ -139,7 +143,7 @@ func (o *output) inspect(ctx context.Context) ([]outputFile, error) {
 	}
 	var files []outputFile
 	for _, entry := range entries {
-		if !o.Single && (entry.Path == o.recordPath() || slices.Contains(desktopFiles, filepath.Base(entry.Path))) {
+		if !o.Single && (entry.Path == o.recordPath() || o.Ledger && filepath.Base(entry.Path) == stages.Unfinished || slices.Contains(desktopFiles, filepath.Base(entry.Path))) {
 			continue
 		}
 		_, mark, err := mark(ctx, o.store, entry.Path)
@@ -161,38 +165,41 @@ func (o *output) inspect(ctx context.Context) ([]outputFile, error) {
 	return files, nil
 }
 
-func (o *output) readRecord(ctx context.Context) (record outputRecord, err error) {
-	data, err := storage.ReadAll(ctx, o.store, o.recordPath())
+// tidy clears what a killed run left beside the output, and puts back a folder that it had moved aside.
+func (o *output) tidy(ctx context.Context) error {
+	aside := storage.Aside(o.staging)
+	_, err := o.store.Children(ctx, o.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return record, nil
+		if _, err = o.store.Children(ctx, aside); err == nil {
+			err = o.store.Swap(ctx, aside, o.path)
+		}
+	} else if err == nil {
+		err = o.store.Delete(ctx, aside)
 	}
-	if err == nil {
-		err = json.Unmarshal(data, &record)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	if err == nil && record.Format > recordFormat {
-		err = fmt.Errorf("it has format %d, from lodepipe %s; upgrade to replace this output", record.Format, record.Version)
-	}
-	if err != nil {
-		return record, fmt.Errorf("%s: %w", o.recordPath(), err)
-	}
-	return record, nil
+	return o.store.Delete(ctx, o.staging)
 }
 
-// swap puts the staged output in place. Its record is durable first.
-func (o *output) swap(ctx context.Context) error {
-	staged, recordPath := o.staging, filepath.Join(o.staging, folderRecord)
-	if o.Single {
-		staged, recordPath = filepath.Join(o.staging, o.record.Files[0].Name), o.recordPath()
-		o.record.Files[0].Name = filepath.Base(o.path)
-	}
+// stageRecord writes the record among the staged files, so that swapping needs no room on the disk.
+func (o *output) stageRecord(ctx context.Context) error {
 	data, err := json.MarshalIndent(o.record, "", "  ")
-	if err == nil {
-		err = storage.Put(ctx, o.store, recordPath, data, storage.Durable)
-	}
 	if err != nil {
 		return err
 	}
-	return o.store.Swap(ctx, staged, o.path)
+	return storage.Put(ctx, o.store, filepath.Join(o.staging, folderRecord), data, storage.Durable)
+}
+
+// swap puts the staged output in place. A single file's record goes first.
+func (o *output) swap(ctx context.Context) error {
+	if !o.Single {
+		return o.store.Swap(ctx, o.staging, o.path)
+	}
+	if err := o.store.Swap(ctx, filepath.Join(o.staging, folderRecord), o.recordPath()); err != nil {
+		return err
+	}
+	return o.store.Swap(ctx, filepath.Join(o.staging, o.staged[0].Name), o.path)
 }
 
 // mark recognizes a file by its size and both its ends. Unlike a time, that survives a copy.

@@ -3,15 +3,20 @@ package runner
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 )
 
-// publish swaps the staged outputs into place.
+// publish swaps the staged outputs into place. All that can be refused or can fill a disk comes before the first swap.
 func (r *run) publish(ctx context.Context) error {
+	origin := r.origin()
 	for _, o := range r.outputs {
-		if err := r.approve(ctx, o); err != nil {
+		if err := r.approve(ctx, o, origin); err != nil {
 			return fmt.Errorf("%s: %w", o.stage, err)
 		}
+	}
+	if err := r.markLedgers(ctx); err != nil {
+		return err
 	}
 	if err := r.stageReport(ctx, true); err != nil {
 		return err
@@ -24,7 +29,9 @@ func (r *run) publish(ctx context.Context) error {
 		if err := o.swap(context.WithoutCancel(ctx)); err != nil {
 			return fmt.Errorf("%s: %w", o.stage, err)
 		}
-		r.summary.Outputs = append(r.summary.Outputs, o.summarize())
+		if !o.Ledger {
+			r.summary.Outputs = append(r.summary.Outputs, o.summarize())
+		}
 	}
 	// The report comes last, since it says that the outputs are published.
 	return r.swapReport(ctx)
@@ -38,8 +45,8 @@ func (o *output) summarize() OutputSummary {
 	return summary
 }
 
-// approve looks again at what an output will replace, since hours may have passed, and makes its record.
-func (r *run) approve(ctx context.Context, o *output) error {
+// approve looks again at what an output will replace, since hours may have passed, and stages its record.
+func (r *run) approve(ctx context.Context, o *output, origin *Origin) error {
 	previous, err := o.inspect(ctx)
 	if err != nil {
 		return err
@@ -54,9 +61,9 @@ func (r *run) approve(ctx context.Context, o *output) error {
 	if !o.AllowEmpty && slices.ContainsFunc(previous, hasRows) && !slices.ContainsFunc(files, hasRows) {
 		return fmt.Errorf("this run has no rows for %s, which holds some; set `allow_empty: true` to replace them with none", o.Path)
 	}
-	o.record = outputRecord{Format: recordFormat, Version: r.Version, Job: r.plan.Name, Files: files}
+	o.record = outputRecord{Format: recordFormat, Version: r.release(), Job: r.plan.Redact(r.plan.Name), Files: files, Origin: origin}
 	if o.Single {
-		o.record.Replaces = previous
+		o.record.Files[0].Name, o.record.Replaces = r.plan.Redact(filepath.Base(o.path)), previous
 	}
-	return nil
+	return o.stageRecord(ctx)
 }

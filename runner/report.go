@@ -43,7 +43,7 @@ func (r *run) stageReport(ctx context.Context, published bool) error {
 			return err
 		}
 		r.report.staged = []outputFile{file}
-		return r.approve(ctx, r.report)
+		return r.approve(ctx, r.report, nil)
 	})
 	if err != nil {
 		return fmt.Errorf("report: %w", err)
@@ -64,9 +64,8 @@ func (r *run) swapReport(ctx context.Context) error {
 
 func (r *run) describe(ctx context.Context, published bool) (report.Page, error) {
 	redact := r.plan.Redact
-	version, _, _ := strings.Cut(r.Version, " ")
 	page := report.Page{
-		Name: redact(r.plan.Name), Version: version, Started: r.started, Elapsed: time.Since(r.started),
+		Name: redact(r.plan.Name), Version: r.release(), Started: r.started, Elapsed: time.Since(r.started),
 		Limit: r.Limit, Published: published,
 	}
 	for i, stage := range r.plan.Stages {

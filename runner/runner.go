@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"lodepipe/columnar"
@@ -45,6 +46,8 @@ type Settings struct {
 
 const defaultWorkDir = ".lodepipe"
 
+func (s Settings) workDir() string { return cmp.Or(s.WorkDir, defaultWorkDir) }
+
 // UnmetError says that a `require` was not met, so nothing was published.
 type UnmetError struct{ Err error }
 
@@ -62,7 +65,7 @@ func Run(ctx context.Context, spec *jobs.Spec, settings Settings) (*Summary, err
 	for {
 		plan, err := spec.Plan(ctx, env)
 		if err == nil {
-			err = spec.CheckWorkDir(plan, cmp.Or(settings.WorkDir, defaultWorkDir))
+			err = spec.CheckWorkDir(plan, settings.workDir())
 		}
 		if err != nil {
 			return nil, err
@@ -95,6 +98,8 @@ type run struct {
 	// report is nil unless the job has one.
 	report  *output
 	summary *Summary
+	// prepared holds the digest from each stage's Prepare.
+	prepared map[*jobs.Stage]string
 }
 
 // Execute is Run for a job that is already planned, on the pool that planned it.
@@ -103,27 +108,37 @@ func Execute(ctx context.Context, plan *jobs.Plan, pool *workers.Pool, settings 
 	if err != nil {
 		return nil, err
 	}
-	r := &run{Settings: settings, plan: plan, pool: pool, outputs: outputs}
-	identity := []any{plan.Name}
-	for _, output := range outputs {
+	r := &run{Settings: settings, plan: plan, pool: pool, outputs: outputs, prepared: map[*jobs.Stage]string{}}
+	if plan.Report != nil {
+		if r.report, err = newOutput(plan.Report, "report", r.Store); err != nil {
+			return nil, err
+		}
+	}
+	summary, err := r.execute(ctx)
+	return summary, r.explainFull(err)
+}
+
+// claimed are the outputs and the report.
+func (r *run) claimed() []*output {
+	if r.report == nil {
+		return r.outputs
+	}
+	return append(slices.Clip(r.outputs), r.report)
+}
+
+func (r *run) execute(ctx context.Context) (*Summary, error) {
+	for _, output := range r.claimed() {
 		release, err := output.claim(ctx)
 		if err != nil {
 			return nil, err
 		}
 		defer release()
+	}
+	identity := []any{r.plan.Name}
+	for _, output := range r.outputs {
 		identity = append(identity, output.path)
 	}
-	if plan.Report != nil {
-		if r.report, err = newOutput(plan.Report, "report", r.Store); err != nil {
-			return nil, err
-		}
-		release, err := r.report.claim(ctx)
-		if err != nil {
-			return nil, err
-		}
-		defer release()
-	}
-	r.work = filepath.Join(cmp.Or(r.WorkDir, defaultWorkDir), "job-"+digest(identity...)[:16])
+	r.work = filepath.Join(r.workDir(), "job-"+digest(identity...)[:16])
 	if r.WorkDir == "" {
 		defer os.Remove(defaultWorkDir) //nolint:errcheck // it stays while it holds work
 	}
@@ -132,19 +147,21 @@ func Execute(ctx context.Context, plan *jobs.Plan, pool *workers.Pool, settings 
 		return nil, fmt.Errorf("work folder %s: %w", r.work, err)
 	}
 	defer unlock()
+	if err := r.beginWork(ctx); err != nil {
+		return nil, err
+	}
 
-	prepared := map[*jobs.Stage]string{}
-	for _, stage := range plan.Stages {
+	for _, stage := range r.plan.Stages {
 		if stage.Close != nil {
 			defer stage.Close()
 		}
 		if stage.Prepare != nil {
-			if prepared[stage], err = stage.Prepare(ctx); err != nil {
+			if r.prepared[stage], err = stage.Prepare(ctx); err != nil {
 				return nil, fmt.Errorf("%s: %w", stage.Name, err)
 			}
 		}
 	}
-	r.graph = compile(plan, prepared, r.Version)
+	r.graph = compile(r.plan, r.prepared, r.Version)
 	if err := r.runPhases(ctx); err != nil {
 		return nil, err
 	}
@@ -159,7 +176,10 @@ func Execute(ctx context.Context, plan *jobs.Plan, pool *workers.Pool, settings 
 	if err := r.publish(ctx); err != nil {
 		return nil, err
 	}
-	return r.summary, r.Store.Delete(ctx, r.work)
+	if err := r.deleteWork(ctx, r.work); err != nil {
+		return r.summary, err
+	}
+	return r.summary, r.finishLedgers(ctx)
 }
 
 func (r *run) checkRequirements() error {
