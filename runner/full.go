@@ -22,8 +22,8 @@ func (r *run) explainFull(err error) error {
 		return err
 	}
 	place := "the folder " + filepath.Dir(path)
-	if work := r.workDir(); within(path, work) {
-		place = "the work folder " + work
+	if r.work != "" && (strings.HasPrefix(path, r.work) || within(r.work, path)) {
+		place = "the work folder " + r.workDir()
 	}
 	for _, o := range r.claimed() {
 		if strings.HasPrefix(path, o.beside("")) || within(o.path, path) {

@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"lodepipe/columnar/storage"
@@ -66,7 +65,7 @@ func printStage(w io.Writer, stage *jobs.Stage, redact func(string) string) {
 		for _, file := range source.Files {
 			size += file.Size
 		}
-		add("reads", fmt.Sprintf("%s (%s, %s)", strings.Join(source.Patterns, ", "), counted(len(source.Files), "file"), humanize.IBytes(uint64(size))))
+		add("reads", describeFiles(source.Patterns, len(source.Files), size))
 	}
 	for _, output := range stage.Outputs {
 		var columns []string

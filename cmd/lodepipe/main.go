@@ -25,6 +25,8 @@ const (
 	exitInterrupted = 130
 )
 
+const errorPrefix = "lodepipe: "
+
 // stopWithin is how long an interrupted command has to clean up. Outputs are
 // published atomically, so leaving sooner is safe.
 const stopWithin = 1500 * time.Millisecond
@@ -36,6 +38,7 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 func main() {
 	ctx, cancel := context.WithCancel(context.Background())
+	status := newStatus(os.Stderr)
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
@@ -45,13 +48,12 @@ func main() {
 		case <-signals:
 		case <-time.After(stopWithin):
 		}
-		fmt.Fprintln(os.Stderr, "\nlodepipe: interrupted")
-		os.Exit(exitInterrupted)
+		os.Exit(status.fail(exitInterrupted, errorPrefix+"interrupted"))
 	}()
-	os.Exit(execute(ctx))
+	os.Exit(execute(ctx, status))
 }
 
-func execute(ctx context.Context) int {
+func execute(ctx context.Context, status *status) int {
 	var profile string
 	// Any error from before a command starts is cobra's, about the command line.
 	started := false
@@ -69,8 +71,8 @@ func execute(ctx context.Context) int {
 	root.SetVersionTemplate("lodepipe {{.Version}}\n")
 	root.PersistentFlags().StringVar(&profile, "cpuprofile", "", "write a CPU profile to this `file`")
 	root.PersistentFlags().Lookup("cpuprofile").Hidden = true
-	root.AddCommand(runCommand(), checkCommand(), initCommand(), showCommand(), queryCommand(), stagesCommand(), schemaCommand(),
-		setupCommand(), doctorCommand(), versionCommand())
+	root.AddCommand(runCommand(status), checkCommand(), initCommand(), showCommand(), queryCommand(), stagesCommand(), schemaCommand(),
+		cacheCommand(), setupCommand(), doctorCommand(), versionCommand())
 
 	command, err := root.ExecuteContextC(ctx)
 	pprof.StopCPUProfile()
@@ -79,30 +81,23 @@ func execute(ctx context.Context) int {
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:
-		fmt.Fprintln(os.Stderr, "lodepipe: interrupted")
-		return exitInterrupted
+		return status.fail(exitInterrupted, errorPrefix+"interrupted")
 	case badSpec:
-		printProblems(problems)
-		return exitUsage
+		return status.fail(exitUsage, listProblems(problems))
 	case !started || errors.As(err, new(usageError)):
-		fmt.Fprintf(os.Stderr, "lodepipe: %s\nSee `%s --help`.\n", printableLines(err.Error()), command.CommandPath())
-		return exitUsage
+		return status.fail(exitUsage, fmt.Sprintf("%s%v\nSee `%s --help`.", errorPrefix, err, command.CommandPath()))
 	case errors.As(err, new(*runner.UnmetError)):
-		fmt.Fprintf(os.Stderr, "lodepipe: nothing was published, because a `require` was not met:\n%s\n", printableLines(err.Error()))
-		return exitUnmet
+		return status.fail(exitUnmet, errorPrefix+"nothing was published, because a `require` was not met:\n"+err.Error())
 	}
-	fmt.Fprintf(os.Stderr, "lodepipe: %s\n", printableLines(err.Error()))
-	return exitFailed
+	return status.fail(exitFailed, errorPrefix+err.Error())
 }
 
-func printProblems(problems jobs.Problems) {
+func listProblems(problems jobs.Problems) string {
 	const most = 100
-	for _, problem := range problems[:min(most, len(problems))] {
-		fmt.Fprintln(os.Stderr, printableLines(problem.String()))
-	}
 	if len(problems) > most {
-		fmt.Fprintf(os.Stderr, "and %s more\n", counted(len(problems)-most, "problem"))
+		return fmt.Sprintf("%v\nand %s more", problems[:most], counted(len(problems)-most, "problem"))
 	}
+	return problems.Error()
 }
 
 func startProfile(path string) error {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -80,5 +81,15 @@ func TestStatus(t *testing.T) {
 	terminal.log("a\x1bnote")
 	if want := eraseLine + "[2/3] ██░░░░░░░░ 25% 30,000 …" + eraseLine + "a\\x1bnote\n"; out.String() != want {
 		t.Errorf("a terminal got %q", out.String())
+	}
+}
+
+func TestProgressAsJSON(t *testing.T) {
+	var out strings.Builder
+	terminal := &status{out: &out, json: true, columns: func() int { return 30 }}
+	terminal.progress(runner.Progress{Phase: 2, Phases: 3, Stages: []string{"embed"}, Rows: 30, Resumed: 10, Total: 120, Elapsed: time.Second})
+	line := regexp.MustCompile(`^\{"phase":2,"phases":3,"resumed":10,"rows":30,"seconds":1,"stages":\["embed"\],"time":"[^"]+Z","total":120,"type":"progress"\}\n$`)
+	if !line.MatchString(out.String()) {
+		t.Errorf("got %q", out.String())
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -43,12 +44,24 @@ func jobCommand(name, short string, run func(*cobra.Command, *jobs.Spec) error) 
 			if err != nil {
 				return err
 			}
-			return run(command, spec)
+			if err := run(command, spec); err != nil {
+				return redactedError{err, spec}
+			}
+			return nil
 		},
 	}
 	command.Flags().StringArrayVar(&assignments, "set", nil, "set a variable, as `name=value`; can be repeated")
 	return command
 }
+
+// redactedError hides a job's secrets.
+type redactedError struct {
+	cause error
+	spec  *jobs.Spec
+}
+
+func (e redactedError) Error() string { return e.spec.Redact(e.cause.Error()) }
+func (e redactedError) Unwrap() error { return e.cause }
 
 func parseAssignments(flag string, assignments []string) (map[string]string, error) {
 	values := map[string]string{}
@@ -62,7 +75,7 @@ func parseAssignments(flag string, assignments []string) (map[string]string, err
 	return values, nil
 }
 
-func runCommand() *cobra.Command {
+func runCommand(status *status) *cobra.Command {
 	settings := runner.Settings{Store: storage.Local{}}
 	var budget string
 	command := jobCommand("run", "Run a job, resuming it if it was interrupted", func(command *cobra.Command, spec *jobs.Spec) error {
@@ -79,17 +92,29 @@ func runCommand() *cobra.Command {
 			return usagef("--memory takes a size of %dMiB or more, such as 4GiB, but got %q", minMemory>>20, budget)
 		}
 		fitRuntime(settings.Workers, settings.Memory)
-		status := newStatus(os.Stderr)
-		settings.Version, settings.Progress = buildID(), status.progress
+		settings.Version = buildID()
+		settings.Progress = func(p runner.Progress) {
+			p.Stages = redactEach(p.Stages, spec.Redact)
+			status.progress(p)
+		}
 		settings.Log = func(line string) { status.log(spec.Redact(line)) }
 		summary, err := runner.Run(command.Context(), spec, settings)
 		status.clear()
-		if summary != nil {
+		if summary != nil && status.json {
+			published := settings.Limit == 0 && !errors.As(err, new(*runner.UnmetError))
+			printJSON(os.Stdout, "summary", summaryJSON(summary, published, spec.Redact))
+		} else if summary != nil {
 			printSummary(os.Stdout, summary, spec.Redact)
 		}
 		return err
 	})
 	flags := command.Flags()
+	flags.BoolVar(&status.json, "json", false, "print progress, errors and the summary as JSON lines")
+	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		// Parsing stops at a bad flag, which may come first.
+		status.json = status.json || slices.Contains(os.Args, "--json")
+		return err
+	})
 	flags.IntVar(&settings.Workers, "workers", min(runtime.GOMAXPROCS(0), maxWorkers), "how many cores to use")
 	flags.StringVar(&budget, "memory", "", "the `size` past which data spills to disk, such as 4GiB (default half of the machine's or container's)")
 	flags.StringVar(&settings.WorkDir, "work-dir", "", "the `folder` for spilled data and for what a resumed run reuses (default .lodepipe)")

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lodepipe/columnar"
+	"lodepipe/columnar/storage"
 	"lodepipe/internal/workers"
 	"lodepipe/jobs"
 	"lodepipe/stages"
@@ -18,10 +19,11 @@ import (
 
 func showCommand() *cobra.Command {
 	var limit, cellWidth int
+	var withSpec bool
 	var assignments []string
 	command := &cobra.Command{
 		Use:   "show PATH",
-		Short: "Print the columns, row count and first rows of a file, folder or glob",
+		Short: "Print the columns, row count and first rows of a file, folder or glob, and what made an output",
 		Args:  oneArgument("one path (put a glob in quotes)"),
 		RunE: func(command *cobra.Command, args []string) error {
 			if limit < 0 || cellWidth < 1 {
@@ -31,11 +33,16 @@ func showCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return show(command.Context(), args[0], options, limit, cellWidth)
+			if err := show(command.Context(), args[0], options, limit, cellWidth); err != nil {
+				return err
+			}
+			printOrigin(command.Context(), storage.Local{}, args[0], withSpec)
+			return nil
 		},
 	}
 	command.Flags().IntVarP(&limit, "rows", "n", 10, "how many rows to print")
 	command.Flags().IntVar(&cellWidth, "width", 48, "how many characters of a value to print")
+	command.Flags().BoolVar(&withSpec, "job", false, "also print the job that made an output")
 	readOptionsFlag(command, &assignments)
 	return command
 }

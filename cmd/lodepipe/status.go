@@ -19,6 +19,8 @@ import (
 type status struct {
 	mu  sync.Mutex
 	out io.Writer
+	// json makes every line a JSON object.
+	json bool
 	// columns gives the terminal's current width, and is nil for anything else.
 	columns        func() int
 	drawn          bool
@@ -56,14 +58,29 @@ func (s *status) clear() {
 func (s *status) log(line string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.erase()
-	fmt.Fprintln(s.out, printableLines(line))
+	s.print("log", object{"message": line}, printableLines(line))
+}
+
+// fail reports why the command ends, and returns its exit status.
+func (s *status) fail(exit int, message string) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.print("error", object{"exit_status": exit, "message": strings.TrimPrefix(message, errorPrefix)}, printableLines(message))
+	return exit
+}
+
+func (s *status) print(kind string, fields object, text string) {
+	if s.erase(); s.json {
+		printJSON(s.out, kind, fields)
+	} else {
+		fmt.Fprintln(s.out, text)
+	}
 }
 
 func (s *status) progress(p runner.Progress) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.columns != nil {
+	if s.columns != nil && !s.json {
 		// A line that wraps could not be redrawn.
 		fmt.Fprint(s.out, eraseLine+shorten(progressLine(p, true), s.columns()-1))
 		s.drawn = true
@@ -71,7 +88,7 @@ func (s *status) progress(p runner.Progress) {
 	}
 	// Lines thin out to one a minute, so that a night's log stays short.
 	if pause := min(max(3*time.Second, time.Since(s.started)/20), time.Minute); time.Since(s.shown) >= pause {
-		fmt.Fprintln(s.out, progressLine(p, false))
+		s.print("progress", progressJSON(p), progressLine(p, false))
 		s.shown = time.Now()
 	}
 }

@@ -32,7 +32,7 @@ func JSON(page Page) ([]byte, error) {
 			maps.Copy(counts, s.Counts)
 			return object{
 				"name": s.Name, "kind": s.Kind, "rows_in": s.RowsIn, "rows_out": s.RowsOut, "seconds": s.Elapsed.Seconds(),
-				"counts": counts, "notes": append([]string{}, s.Notes...), "sections": list(s.Sections, Section.json),
+				"counts": counts, "notes": append([]string{}, s.Notes...), "sections": SectionsJSON(s.Sections),
 				"inputs": list(s.Inputs, func(in Input) any {
 					return object{"stage": page.Stages[in.Stage].Name, "output": in.Output, "rows": in.Rows, "side": in.Side}
 				}),
@@ -57,6 +57,9 @@ func number(x float64) any {
 	}
 	return x
 }
+
+// SectionsJSON gives sections as they stand in a JSON report, ready to be marshalled.
+func SectionsJSON(sections []Section) []any { return list(sections, Section.json) }
 
 func (s Section) json() any {
 	o := object{"title": s.Title, "note": s.Note}
