@@ -27,7 +27,7 @@ type graph struct {
 type table struct {
 	*stages.Table
 	stage string
-	// key hashes everything that shapes the rows.
+	// key hashes the options and models that shape the rows. Each task's key adds the data.
 	key   string
 	phase *phase
 	// sourceBytes is the size of each source that the table derives from.
@@ -57,7 +57,9 @@ type spill struct {
 	// parts is the number of tasks that a ByKey route deals to.
 	parts int
 	// of is the table that a ByPosition route refers to.
-	of     *table
+	of *table
+	// steady asks for blocks that follow from the rows alone, not from how they were batched.
+	steady bool
 	needs  []string
 	schema *arrow.Schema
 }
@@ -168,13 +170,14 @@ func (c *compiler) addSource(planned *stages.Table) *table {
 		at = len(c.phases)
 		c.newPhase(&phase{source: planned.Source, sourceStage: c.stage}).include(c.stage, c.key)
 	}
-	identity := []any{c.key}
-	var size int64
+	t, long := c.newTable(planned, c.phases[at], c.key), false
 	for _, shard := range planned.Source.Shards {
-		identity, size = append(identity, shard.ID), size+shard.Bytes
+		t.sourceBytes[planned.Source] += shard.Bytes
+		long = long || shard.Bytes > longShardBytes
 	}
-	t := c.newTable(planned, c.phases[at], digest(identity...))
-	t.sourceBytes[planned.Source] = size
+	if long && planned.Port == 0 && !planned.Source.Derived {
+		return c.recut(t)
+	}
 	return t
 }
 
@@ -198,11 +201,17 @@ func (c *compiler) addStep(planned *stages.Step) {
 	switch {
 	case streams && !slices.ContainsFunc(sides, func(side *phase) bool { return side.follows(p) }):
 		inputs[0].steps = append(inputs[0].steps, s)
-	case streams && first.Table.Source != nil && first.Table.Source.Cheap && first.Table.Port == 0:
+	case streams && first.Table.Source != nil && p.source != nil && p.source.Cheap && first.Table.Port == 0:
 		p = c.newPhase(&phase{head: s, source: p.source, sourceStage: p.sourceStage, after: []*phase{p}})
+	case s.bypassed():
+		s.spills[0] = steadySpill(inputs[0], first.Reads)
+		p = c.newPhase(&phase{head: s, after: []*phase{p}, cost: planned.Cost})
 	default:
 		s.spills[0] = c.spill(inputs[0], first.Route, parts)
 		p = c.newPhase(&phase{head: s, after: []*phase{p}})
+		if first.Route == nil {
+			p.cost = planned.Cost
+		}
 	}
 	p.after = append(p.after, sides...)
 	key := digest(identity...)
@@ -211,6 +220,9 @@ func (c *compiler) addStep(planned *stages.Step) {
 		s.outputs = append(s.outputs, c.newTable(output, p, key, inputs...))
 	}
 	c.pruning = append(c.pruning, s.prune)
+	if planned.Cost != (stages.Cost{}) {
+		c.isolate(s)
+	}
 }
 
 // partitionCount follows from the job's input alone, so that every input of a step is dealt alike.
@@ -221,7 +233,7 @@ func partitionCount(inputs []*table) int {
 			size += bytes
 		}
 	}
-	return int(min(max(1, size/(16<<20), min(8, size>>20)), 1024))
+	return int(stages.Coarse(min(max(1, size/(16<<20), min(8, size>>20)), 1024), 3))
 }
 
 func (c *compiler) spill(t *table, route stages.Route, parts int) *spill {
@@ -236,6 +248,11 @@ func (c *compiler) spill(t *table, route stages.Route, parts int) *spill {
 	default:
 		s.name = t.key
 	}
+	return t.addSpill(s)
+}
+
+// addSpill returns s, or the spill of that name which the table already has.
+func (t *table) addSpill(s *spill) *spill {
 	if at := slices.IndexFunc(t.spills, func(other *spill) bool { return other.name == s.name }); at >= 0 {
 		return t.spills[at]
 	}
@@ -251,7 +268,7 @@ func (s *step) prune() {
 		}
 		if i == 0 {
 			for port, output := range s.Outputs {
-				if output.Passes {
+				if output.Passes && !s.bypassed() {
 					needs = append(needs, s.outputs[port].needs()...)
 				}
 			}

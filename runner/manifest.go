@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"path/filepath"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -28,16 +29,20 @@ type manifest struct {
 	Counts map[string]map[string]int64 `json:"counts"`
 	Busy   map[string]time.Duration    `json:"busy"`
 
-	// prefix begins the path of each of the task's files.
-	prefix string
+	// Attempt begins the name of each of the task's files. No two attempts share one.
+	Attempt string `json:"attempt"`
+
+	// folder holds the files, and own is the manifest's path in it.
+	folder, own string
 }
 
 // taskFile is a spill's blocks, ordered by part, or a sink's pieces, end to end.
 type taskFile struct {
-	Size   int64   `json:"size"`
-	Sum    uint64  `json:"sum"`
-	Blocks []block `json:"blocks,omitempty"`
-	Pieces []piece `json:"pieces,omitempty"`
+	Size   int64       `json:"size"`
+	Sum    uint64      `json:"sum"`
+	Blocks []block     `json:"blocks,omitempty"`
+	Index  *blockIndex `json:"index,omitempty"`
+	Pieces []piece     `json:"pieces,omitempty"`
 }
 
 // block is one batch, as an Arrow IPC stream.
@@ -56,45 +61,85 @@ type piece struct {
 	Folder string `json:"folder,omitempty"`
 }
 
-func (m *manifest) path(name string) string { return m.prefix + "." + name }
+const manifestSuffix = ".json"
 
-func (m *manifest) commit(ctx context.Context, store storage.Store) error {
-	data, err := json.Marshal(m)
-	if err != nil {
-		return err
+// errDamaged is about a task's manifest or files. They are not synced, so a power cut may leave them so.
+var errDamaged = errors.New("a scratch file is damaged")
+
+func (m *manifest) path(name string) string { return filepath.Join(m.folder, m.Attempt+"."+name) }
+
+// paths lists the manifest, and then its files.
+func (m *manifest) paths() []string {
+	paths := []string{m.own}
+	for name := range m.Files {
+		paths = append(paths, m.path(name))
 	}
-	return storage.Put(ctx, store, m.path("json"), data, storage.Scratch)
+	return paths
 }
 
-// loadManifest returns nil unless the task is done and its files are whole.
-// Scratch files are not synced, so after a power cut they may not be.
-func loadManifest(ctx context.Context, store storage.Store, prefix string) (*manifest, error) {
-	m := &manifest{prefix: prefix}
-	data, err := storage.ReadAll(ctx, store, m.path("json"))
-	whole := err == nil && json.Unmarshal(data, m) == nil
-	for name, file := range m.Files {
-		if whole {
-			whole, err = file.matches(ctx, store, m.path(name))
+// commit makes the attempt the task's result and returns m, unless another was first. Tasks
+// downstream may have read that one's files, so it returns that one and deletes its own.
+func (m *manifest) commit(ctx context.Context, store storage.Store) (*manifest, error) {
+	data, err := json.Marshal(m)
+	if err != nil {
+		return nil, err
+	}
+	for range 2 {
+		if err = store.PutNew(ctx, m.own, data); !errors.Is(err, fs.ErrExist) {
+			return m, err
+		}
+		// A put that was retried may find itself.
+		if first, err := loadManifest(ctx, store, m.own); err != nil || first != nil && first.Attempt == m.Attempt {
+			return m, err
+		} else if first != nil {
+			return first, deleteAll(ctx, store, m.paths()[1:])
 		}
 	}
-	if !whole {
-		m = nil
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
+	return nil, err
+}
+
+func readManifest(ctx context.Context, store storage.Store, path string) (*manifest, error) {
+	m := &manifest{folder: filepath.Dir(path), own: path}
+	data, err := storage.ReadAll(ctx, store, path)
+	if err == nil && (json.Unmarshal(data, m) != nil || m.Attempt == "") {
+		return &manifest{own: path}, errDamaged
 	}
 	return m, err
 }
 
-func (f taskFile) matches(ctx context.Context, store storage.Store, path string) (bool, error) {
+// loadManifest returns nil unless the task is done and its files are whole. It deletes a task that is damaged.
+func loadManifest(ctx context.Context, store storage.Store, path string) (*manifest, error) {
+	m, err := readManifest(ctx, store, path)
+	for name, file := range m.Files {
+		if err == nil {
+			err = file.verify(ctx, store, m.path(name))
+		}
+	}
+	switch {
+	case err == nil:
+		return m, nil
+	case errors.Is(err, errDamaged):
+		return nil, deleteAll(ctx, store, m.paths())
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	}
+	return nil, err
+}
+
+func (f taskFile) verify(ctx context.Context, store storage.Store, path string) error {
 	file, err := store.Open(ctx, path)
-	if err != nil {
-		return false, err
+	if errors.Is(err, fs.ErrNotExist) {
+		return errDamaged
+	} else if err != nil {
+		return err
 	}
 	defer file.Close()
 	hash := xxh3.New()
 	_, err = io.Copy(hash, io.NewSectionReader(file, 0, file.Size()))
-	return err == nil && file.Size() == f.Size && hash.Sum64() == f.Sum, err
+	if err == nil && (file.Size() != f.Size || hash.Sum64() != f.Sum) {
+		return errDamaged
+	}
+	return err
 }
 
 // taskWriter writes a taskFile.

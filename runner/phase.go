@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -32,14 +31,22 @@ type phase struct {
 	union       []*spill
 	head        *step
 
-	key string
-	// cut hashes how the rows were dealt to tasks, here and upstream. A cut by cost follows the
-	// sizes of stored blocks, so it may move when a lost task upstream is run again.
-	cut    string
+	// cost, if set, cuts the rows of head's first input, or of a union's one member, into tasks anew.
+	cost stages.Cost
+	// bypass has the further columns of a union's one member, which went around a slow step.
+	bypass *spill
+
+	// key hashes what the phase does, but not the data.
+	key    string
 	stages []string
 	tables []*table
 	after  []*phase
 
+	shares []share
+	// counted hashes the row counts and file names of all the phases upstream.
+	counted string
+	// earlier are the files of the tasks that earlier runs committed.
+	earlier []string
 	// manifests has an entry for each task, which is nil until it is done.
 	manifests []*manifest
 	// done[i] is closed once manifests[i] is set.
@@ -95,9 +102,9 @@ func (r *run) runPhases(ctx context.Context) error {
 	}
 	for i, p := range r.phases {
 		started := time.Now()
-		shares := r.shares(p)
-		meter := r.startMeter(i, shares)
-		err := r.runPhase(ctx, p, shares, meter)
+		p.deal()
+		meter := r.startMeter(i, p.shares)
+		err := r.runPhase(ctx, p, p.shares, meter)
 		meter.stop()
 		if ctx.Err() != nil {
 			return ctx.Err()
@@ -109,10 +116,18 @@ func (r *run) runPhases(ctx context.Context) error {
 		if errors.Is(err, columnar.ErrDrift) {
 			return cmp.Or(storage.Put(ctx, r.Store, r.driftMark(), nil, storage.Scratch), err)
 		}
+		if err == nil {
+			err = r.dropSuperseded(ctx, p)
+		}
 		if err != nil {
 			return err
 		}
 		p.elapsed = time.Since(started)
+	}
+	for _, p := range r.phases[:max(0, len(r.phases)-1)] {
+		if err := r.checkUnchanged(ctx, p.source); err != nil {
+			return err
+		}
 	}
 	return r.summarize(ctx)
 }
@@ -120,11 +135,8 @@ func (r *run) runPhases(ctx context.Context) error {
 // runPhase runs the tasks, and stages the outputs that they encode.
 func (r *run) runPhase(ctx context.Context, p *phase, shares []share, meter *meter) error {
 	p.manifests = make([]*manifest, len(shares))
-	for _, share := range shares {
-		p.done, p.cut = append(p.done, make(chan struct{})), digest(p.cut, share.rows)
-	}
-	for _, earlier := range p.after {
-		p.cut = digest(p.cut, earlier.cut)
+	for range shares {
+		p.done = append(p.done, make(chan struct{}))
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return r.runTasks(ctx, p, shares, meter) })
@@ -202,25 +214,3 @@ func (r *run) checkUnchanged(ctx context.Context, source *stages.Source) error {
 	}
 	return nil
 }
-
-// dropStaleWork deletes what earlier runs left for phases that the job no longer has.
-func (r *run) dropStaleWork(ctx context.Context) error {
-	entries, err := r.Store.List(ctx, r.work)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	// Work from after a drift looks stale to a plan from a sample, so that plan must not begin.
-	if r.plan.Sampled() && slices.ContainsFunc(entries, func(e storage.Entry) bool { return e.Path == r.driftMark() }) {
-		return columnar.ErrDrift
-	}
-	for _, entry := range entries {
-		key := filepath.Base(filepath.Dir(entry.Path))
-		if err == nil && entry.Path != r.driftMark() && !slices.ContainsFunc(r.phases, func(p *phase) bool { return p.key == key }) {
-			err = r.Store.Delete(ctx, entry.Path)
-		}
-	}
-	return err
-}
-
-// driftMark is a file which says that a sampled schema has proved wrong for this job.
-func (r *run) driftMark() string { return filepath.Join(r.work, "drifted") }

@@ -113,7 +113,7 @@ func (r *run) readFindings(ctx context.Context, findings *stages.Report) (tables
 	for _, planned := range findings.Tables {
 		s := r.findings[planned]
 		batches := []arrow.Record{array.NewRecordBuilder(memory.DefaultAllocator, s.schema).NewRecord()}
-		for batch, err := range readSpans(ctx, r.Store, s.schema, s.spans(stages.Whole{}, 0)) {
+		for batch, err := range s.read(ctx, r.Store, stages.Whole{}, 0) {
 			if err != nil {
 				return nil, err
 			}
@@ -150,8 +150,9 @@ func (m *manifest) countFile(batch arrow.Record) arrow.Record {
 }
 
 func (w *worker) Files(table *stages.Table) (files []stages.FileRows) {
+	w.numbered.Store(true)
 	for _, source := range table.LinesUp() {
-		for _, m := range w.tables[source].phase.manifests {
+		for _, m := range w.tables[source].scan().manifests {
 			files = append(files, m.Read...)
 		}
 	}

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -72,15 +71,38 @@ func (f *fileOperator) Close() {
 type spillWriter struct {
 	fileOperator
 	spill *spill
+	// filled is the size of a steady spill's pending rows.
+	filled int64
 }
 
 func (w *spillWriter) Push(ctx context.Context, batch stages.Batch) error {
-	limit := int64(dealBytes)
+	rows, limit := columnar.Project(batch.Record, w.spill.schema), int64(dealBytes)
+	if w.spill.steady {
+		return w.pushSteadily(ctx, rows)
+	}
 	if w.spill.route == nil {
 		limit = columnar.BatchBytes / 4
 	}
-	if w.pending.add(columnar.Project(batch.Record, w.spill.schema), limit) {
+	if w.pending.add(rows, limit) {
 		return w.write(ctx)
+	}
+	return nil
+}
+
+// pushSteadily ends each block at the row that fills it.
+func (w *spillWriter) pushSteadily(ctx context.Context, batch arrow.Record) error {
+	var start int64
+	for row := range batch.NumRows() {
+		if w.filled += max(columnar.RowSize(batch, int(row)), columnar.BatchBytes/columnar.BatchRows); w.filled >= columnar.BatchBytes/4 {
+			w.pending.add(batch.NewSlice(start, row+1), 0)
+			if err := w.write(ctx); err != nil {
+				return err
+			}
+			start, w.filled = row+1, 0
+		}
+	}
+	if start < batch.NumRows() {
+		w.pending.add(batch.NewSlice(start, batch.NumRows()), 0)
 	}
 	return nil
 }
@@ -89,7 +111,11 @@ func (w *spillWriter) Flush(ctx context.Context) error {
 	if err := w.write(ctx); err != nil || w.writer == nil {
 		return err
 	}
-	slices.SortStableFunc(w.writer.Blocks, func(a, b block) int { return cmp.Compare(a.Part, b.Part) })
+	if w.spill.route != nil {
+		if err := w.writer.orderBlocks(); err != nil {
+			return err
+		}
+	}
 	return w.commit()
 }
 
@@ -103,6 +129,14 @@ func (w *spillWriter) write(ctx context.Context) error {
 	}
 	if err != nil {
 		return err
+	}
+	if w.spill.steady {
+		// A copy has none of the stray bits that a slice shares with its neighbours.
+		rows := make([]int32, batch.NumRows())
+		for i := range rows {
+			rows[i] = int32(i)
+		}
+		batch = columnar.Take(batch, rows)
 	}
 	if w.spill.route == nil {
 		return w.writer.writeBlock(0, batch)

@@ -3,10 +3,10 @@ package runner
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"iter"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,6 +32,8 @@ type task struct {
 	// done is the number of fed rows that are finished.
 	done      *atomic.Int64
 	scratches atomic.Int64
+	// numbered says that an operator asked for Ordinals or Files.
+	numbered atomic.Bool
 
 	mu       sync.Mutex
 	manifest *manifest
@@ -48,12 +50,16 @@ func (e *stageError) Unwrap() error { return e.err }
 
 // runTask returns the task's manifest, running it unless an earlier run did.
 func (r *run) runTask(ctx context.Context, p *phase, index int, share share, meter *meter) (m *manifest, resumed bool, err error) {
-	prefix := filepath.Join(r.work, p.key, p.cut[:16]+"-"+strconv.Itoa(index))
-	if m, err = loadManifest(ctx, r.Store, prefix); m != nil || err != nil {
-		return m, true, err
+	folder := filepath.Join(r.work, p.key)
+	// A task that numbers rows also depends on every shard upstream. Only running it tells, so it has two places.
+	plain, numbered := filepath.Join(folder, share.key+manifestSuffix), filepath.Join(folder, digest(share.key, p.counted)+manifestSuffix)
+	for _, path := range []string{plain, numbered} {
+		if m, err = loadManifest(ctx, r.Store, path); m != nil || err != nil {
+			return m, true, err
+		}
 	}
 	m = &manifest{
-		prefix: prefix, Rows: map[string]int64{}, Files: map[string]taskFile{},
+		Attempt: rand.Text(), folder: folder, own: plain, Rows: map[string]int64{}, Files: map[string]taskFile{},
 		Counts: map[string]map[string]int64{}, Busy: map[string]time.Duration{},
 	}
 	t := &task{run: r, index: index, done: &meter.rows[index], manifest: m}
@@ -62,7 +68,11 @@ func (r *run) runTask(ctx context.Context, p *phase, index int, share share, met
 	if err := t.group.Wait(); err != nil {
 		return nil, false, err
 	}
-	return m, false, m.commit(ctx, r.Store)
+	if t.numbered.Load() {
+		m.own = numbered
+	}
+	m, err = m.commit(ctx, r.Store)
+	return m, false, err
 }
 
 func (t *task) record(change func(*manifest)) {
@@ -81,7 +91,7 @@ func (t *task) feed(p *phase, share share) {
 		stage = cmp.Or(stage, p.head.stage)
 	} else {
 		for _, root := range p.tables {
-			if root.Step == nil {
+			if root.Step == nil || root == p.tables[0] {
 				outlets = append(outlets, t.startTable(root))
 			}
 		}
@@ -109,7 +119,13 @@ func (t *task) feed(p *phase, share share) {
 		if p.head != nil {
 			order = p.head.Inputs[0].Order
 		}
-		for batch, err := range t.read(share.spill, share.spans, order) {
+		batches := readSpans(t.ctx, t.Store, share.spill.schema, share.spans)
+		if route := p.route(); route != nil {
+			batches = share.spill.read(t.ctx, t.Store, route, t.index)
+		} else if p.bypass != nil {
+			batches = zip(readSpans(t.ctx, t.Store, p.bypass.schema, share.bypass), batches)
+		}
+		for batch, err := range t.inOrder(share.spill, batches, order) {
 			if err != nil {
 				return err
 			}
@@ -126,8 +142,7 @@ func (t *task) feed(p *phase, share share) {
 	})
 }
 
-func (t *task) read(s *spill, spans []span, order []columnar.SortKey) iter.Seq2[stages.Batch, error] {
-	batches := readSpans(t.ctx, t.Store, s.schema, spans)
+func (t *task) inOrder(s *spill, batches iter.Seq2[stages.Batch, error], order []columnar.SortKey) iter.Seq2[stages.Batch, error] {
 	if order == nil {
 		return batches
 	}
@@ -150,7 +165,7 @@ func (t *task) startTable(table *table) *outlet {
 	for _, s := range table.spills {
 		w := &worker{task: t, stage: table.stage}
 		o.queues = append(o.queues, w.operate(func(stages.Task) (stages.Operator, error) {
-			return &spillWriter{fileOperator{task: t, name: s.name}, s}, nil
+			return &spillWriter{fileOperator: fileOperator{task: t, name: s.name}, spill: s}, nil
 		}))
 	}
 	for _, s := range table.sinks {
@@ -262,7 +277,7 @@ func (w *worker) Needs(output int) []string { return w.step.outputs[output].need
 func (w *worker) Side(input int) columnar.Batches {
 	s, planned := w.step.spills[input], w.step.Inputs[input]
 	return func(yield func(arrow.Record, error) bool) {
-		for batch, err := range w.read(s, s.spans(planned.Route, w.index), planned.Order) {
+		for batch, err := range w.inOrder(s, s.read(w.ctx, w.Store, planned.Route, w.index), planned.Order) {
 			if !yield(batch.Record, err) {
 				return
 			}
@@ -270,9 +285,13 @@ func (w *worker) Side(input int) columnar.Batches {
 	}
 }
 
-func (w *worker) Ordinals(table *stages.Table) stages.Ordinals { return w.tables[table].ordinals() }
-func (w *worker) Pool() *workers.Pool                          { return w.pool }
-func (w *worker) Progress(rows int64)                          { w.done.Add(rows) }
+func (w *worker) Ordinals(table *stages.Table) stages.Ordinals {
+	w.numbered.Store(true)
+	return w.tables[table].ordinals()
+}
+
+func (w *worker) Pool() *workers.Pool { return w.pool }
+func (w *worker) Progress(rows int64) { w.done.Add(rows) }
 
 func (w *worker) Count(name string, n int64) {
 	w.record(func(m *manifest) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"lodepipe/columnar"
 	"lodepipe/columnar/storage"
 	"lodepipe/stages"
@@ -15,7 +17,7 @@ func shardBytes(files []storage.Entry) int64 {
 	for _, file := range files {
 		total += file.Size
 	}
-	return min(max(total/16, 8<<20), 64<<20)
+	return stages.Coarse(min(max(total/16, 8<<20), 64<<20), 1)
 }
 
 // portion is one split of one file.
@@ -30,19 +32,24 @@ func shards(s scanner, inputs []*input, target int64) []stages.Shard {
 	const fileCost = 16 << 10
 	var shards []stages.Shard
 	var id strings.Builder
-	var size int64
+	// Shards are filled by coarse sizes, so an edit to one file seldom moves the others.
+	var size, filled int64
 	finish := func() {
 		shards = append(shards, stages.Shard{ID: id.String(), Bytes: size, Scan: s.scan})
-		s.portions, size = nil, 0
+		s.portions, size, filled = nil, 0, 0
 		id.Reset()
 	}
 	for _, in := range inputs {
+		// Other files have a say in the names, and in whether the types come from a sample.
+		reading := xxh3.HashString(fmt.Sprint(in.Schema, in.names))
 		for _, split := range in.Splits {
-			if size > 0 && size+split.Bytes/2 > target {
+			bytes := max(split.Bytes, fileCost)
+			coarse := stages.Coarse(bytes, 3)
+			if filled > 0 && filled+coarse/2 > target {
 				finish()
 			}
-			s.portions, size = append(s.portions, portion{in, split}), size+max(split.Bytes, fileCost)
-			fmt.Fprintln(&id, in.Path, in.Size, in.Modified.UnixNano(), split.Start, split.End)
+			s.portions, size, filled = append(s.portions, portion{in, split}), size+bytes, filled+coarse
+			fmt.Fprintln(&id, in.Path, in.Size, in.Modified.UnixNano(), split.Start, split.End, reading)
 		}
 	}
 	finish()

@@ -1,0 +1,79 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"lodepipe/columnar"
+	"lodepipe/columnar/storage"
+)
+
+// The work folder has a folder for each phase, named by its key. In that, a
+// task's manifest is KEY.json, and the files of an attempt at it are ATTEMPT.NAME.
+
+// dropStaleWork deletes what earlier runs left for phases that the job no longer has, and of attempts that they did not commit.
+func (r *run) dropStaleWork(ctx context.Context) error {
+	entries, err := r.Store.List(ctx, r.work)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// Work from after a drift looks stale to a plan from a sample, so that plan must not begin.
+	if r.plan.Sampled() && slices.ContainsFunc(entries, func(e storage.Entry) bool { return e.Path == r.driftMark() }) {
+		return columnar.ErrDrift
+	}
+	phases := map[string]*phase{}
+	for _, p := range r.phases {
+		phases[filepath.Join(r.work, p.key)] = p
+	}
+	keep := map[string]bool{r.driftMark(): true}
+	for _, entry := range entries {
+		p := phases[filepath.Dir(entry.Path)]
+		if p == nil || !strings.HasSuffix(entry.Path, manifestSuffix) {
+			continue
+		}
+		m, err := readManifest(ctx, r.Store, entry.Path)
+		if errors.Is(err, errDamaged) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		for _, path := range m.paths() {
+			keep[path], p.earlier = true, append(p.earlier, path)
+		}
+	}
+	for _, entry := range entries {
+		if err == nil && !keep[entry.Path] {
+			err = r.Store.Delete(ctx, entry.Path)
+		}
+	}
+	return err
+}
+
+// dropSuperseded deletes the tasks of earlier runs that a finished phase had no use for.
+func (r *run) dropSuperseded(ctx context.Context, p *phase) error {
+	used := map[string]bool{}
+	for _, m := range p.manifests {
+		for _, path := range m.paths() {
+			used[path] = true
+		}
+	}
+	return deleteAll(ctx, r.Store, slices.DeleteFunc(p.earlier, func(path string) bool { return used[path] }))
+}
+
+func deleteAll(ctx context.Context, store storage.Store, paths []string) error {
+	for _, path := range paths {
+		if err := store.Delete(ctx, path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// driftMark is a file which says that a sampled schema has proved wrong for this job.
+func (r *run) driftMark() string { return filepath.Join(r.work, "drifted") }
