@@ -75,7 +75,10 @@ func (c *Classifier) Load(ctx context.Context, pool *workers.Pool) (version stri
 			return "", err
 		}
 	}
-	return c.Runtime.Load(ctx, pool, Wanted{FirstOnly: true, Choose: chooseLogits})
+	if version, err = c.Runtime.Load(ctx, pool, Wanted{FirstOnly: true, Choose: chooseLogits}); err != nil {
+		return "", err
+	}
+	return version, c.checkUnchanged()
 }
 
 func (c *Classifier) loadHead(file *safetensors.File) error {

@@ -144,7 +144,7 @@ func (e *Embedder) Load(ctx context.Context, pool *workers.Pool, log func(string
 			return "", err
 		}
 	}
-	return version, nil
+	return version, e.checkUnchanged()
 }
 
 // chooseOutput prefers hidden states, unless the graph knows a pooling that we would have to guess.

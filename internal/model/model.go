@@ -44,6 +44,8 @@ type Source struct {
 	config config
 	// read holds the small files that shaped the result.
 	read map[string][]byte
+	// digested has the local weights as they were when their digest was taken.
+	digested map[string]os.FileInfo
 }
 
 // config is config.json. Architectures spell the same size in several ways.
@@ -137,15 +139,28 @@ func (s *Source) digest(weights []string, tokenizer string) (string, error) {
 	if err := json.NewEncoder(hash).Encode([]any{s.read, tokenizer}); err != nil {
 		return "", err
 	}
+	s.digested = map[string]os.FileInfo{}
 	for _, name := range weights {
 		file, err := os.Open(filepath.Join(s.Repo.Name, name))
 		if err != nil {
 			return "", err
 		}
-		_, err = io.Copy(hash, file)
+		if s.digested[file.Name()], err = file.Stat(); err == nil {
+			_, err = io.Copy(hash, file)
+		}
 		if err := errors.Join(err, file.Close()); err != nil {
 			return "", err
 		}
 	}
 	return fmt.Sprintf("%x", hash.Sum128().Bytes()), nil
+}
+
+// checkUnchanged follows the loading of weights, which must be those that the digest names.
+func (s *Source) checkUnchanged() error {
+	for path, before := range s.digested {
+		if now, err := os.Stat(path); err != nil || now.Size() != before.Size() || !now.ModTime().Equal(before.ModTime()) {
+			return fmt.Errorf("%s changed during the run; run the job again once the model is complete", path)
+		}
+	}
+	return nil
 }
