@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"lodepipe/columnar"
+	"lodepipe/columnar/vectorcache"
 	"lodepipe/internal/model"
 	"lodepipe/stages"
 	"lodepipe/stages/tokenize"
@@ -24,7 +25,8 @@ var Kind = stages.Kind{
 	Details: "Adds `embedding`, a list of float32, equal to what sentence-transformers gives. " +
 		"Pooling, normalization, prompts and the length limit are read from the model; where its files say nothing, " +
 		"the options decide, and the run prints what it assumed. A null gives a null. " +
-		"Counts `tokens`, and `truncated`: the rows that were cut at the length limit.",
+		"Counts `tokens`, and `truncated`: the rows that were cut at the length limit. " +
+		"With a `cache`, also `hits` and `misses`: the rows whose vectors it had, and those that it lacked.",
 	Example: "embed: {model: sentence-transformers/all-MiniLM-L6-v2}",
 	New:     func() stages.Stage { return &Options{Column: "text", Engine: DefaultEngine} },
 }
@@ -39,6 +41,7 @@ type Options struct {
 	Prompt      *string `yaml:"prompt" doc:"Text to put before each text. An empty one means none, also for a model that expects one."`
 	PromptName  string  `yaml:"prompt_name" doc:"One of the prompts that the model declares."`
 	QueryPrompt *string `yaml:"query_prompt" doc:"The prompt that a query of these vectors needs, to record with them. The default is the model's."`
+	Cache       string  `yaml:"cache" permit:"true" doc:"A folder that keeps vectors between runs, so that only new text is embedded. Jobs and models can share one."`
 }
 
 // The keys of the vector column's metadata. Vectors are comparable when their KeyDigest and KeyPooling are equal.
@@ -67,7 +70,8 @@ func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
 	field := arrow.Field{Name: p.OutputName(o.Output, "embedding"), Type: arrow.ListOf(arrow.PrimitiveTypes.Float32), Nullable: true}
 	work := Work{Columns: []string{column.Name}, Finish: func(vectors *array.List) []arrow.Array { return []arrow.Array{vectors} }}
 
-	if embedder, err := o.resolve(ctx, p); err != nil {
+	embedder, err := o.resolve(ctx, p)
+	if err != nil {
 		Blame(p, err)
 	} else {
 		if column.Type.ID() == arrow.LIST && embedder.Prompt != "" {
@@ -81,7 +85,26 @@ func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
 		announce(p, embedder)
 	}
 	work.Fields = []arrow.Field{field}
-	work.Plan(p, "embed")
+	if o.Cache == "" {
+		work.Plan(p, "embed")
+		return
+	}
+	if err := vectorcache.CheckRoot(ctx, p.Store, o.Cache); err != nil {
+		p.Problemf("cache", "%v", err)
+	}
+	p.Cache, p.Counts = o.Cache, []string{"hits", "misses"}
+	if len(p.Problems) > 0 {
+		work.Plan(p, "embed")
+		return
+	}
+	c, load := &cached{Work: work, input: p.Input}, p.Prepare
+	p.Prepare = func(ctx context.Context) (string, error) {
+		version, err := load(ctx)
+		identity := embedder.Identity(version)
+		c.space = vectorcache.Open(p.Store, o.Cache, identity, p.Log)
+		return identity, err
+	}
+	c.plan(p)
 }
 
 func (o *Options) resolve(ctx context.Context, p *stages.Planner) (*model.Embedder, error) {

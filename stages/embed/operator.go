@@ -37,27 +37,45 @@ type Work struct {
 
 // Plan adds the step, and gives the stage's output.
 func (w Work) Plan(p *stages.Planner, name string) {
-	step := stages.Step{
-		Name:    name,
-		Inputs:  []stages.Input{{Table: p.Input, Reads: w.Columns}},
-		Outputs: []stages.Output{{Schema: columnar.WithFields(p.Input.Schema, w.Fields...), Passes: true, RowForRow: true}},
-	}
+	step := stages.Step{Name: name, Inputs: []stages.Input{{Table: p.Input, Reads: w.Columns}}, Outputs: w.outputs(p.Input)}
 	if w.Runtime != nil {
-		step.Cost = stages.Cost{Rows: w.Runtime.MinuteRows(), Bytes: 32 << 20}
+		step.Cost, step.Outputs[0].Adds = w.cost(), columnar.Names(schemaOf(w.Fields...))
 		step.Open = func(task stages.Task) (stages.Operator, error) {
-			return &operator{Work: w, task: task, limit: step.Cost, encoders: make([]*model.Encoder, task.Pool().Size())}, nil
+			return &operator{Work: w, task: task, limit: step.Cost, encoders: make(encoders, task.Pool().Size())}, nil
 		}
 	}
 	p.Counts = append(p.Counts, "tokens", "truncated")
 	p.Give("", p.Add(step)[0])
 }
 
+func (w Work) cost() stages.Cost { return stages.Cost{Rows: w.Runtime.MinuteRows(), Bytes: 32 << 20} }
+
+func (w Work) outputs(input *stages.Table) []stages.Output {
+	return []stages.Output{{Schema: columnar.WithFields(input.Schema, w.Fields...), Passes: true, RowForRow: true}}
+}
+
+// withValues adds the columns that the rows' values make.
+func (w Work) withValues(batch arrow.Record, offsets []int32, values []float32, valid columnar.Validity) arrow.Record {
+	items := columnar.NewFixed(arrow.PrimitiveTypes.Float32, values, columnar.Validity{})
+	for i, column := range w.Finish(columnar.NewList(offsets, items, valid).(*array.List)) {
+		batch = columnar.With(batch, w.Fields[i], column)
+	}
+	return batch
+}
+
+func (w Work) inColumns(err error) error {
+	return fmt.Errorf(`column "%s": %w`, strings.Join(w.Columns, `" or "`), err)
+}
+
+// encoders has one for each seat, made when it is first needed.
+type encoders []*model.Encoder
+
 // operator gathers a window of rows, so that batches can be cut from texts whose lengths fit together.
 type operator struct {
 	Work
 	task     stages.Task
 	limit    stages.Cost
-	encoders []*model.Encoder // by seat
+	encoders encoders
 
 	window []stages.Batch
 	bytes  int64
@@ -96,9 +114,9 @@ func (o *operator) add(ctx context.Context, batch stages.Batch) error {
 				nulls++
 				continue
 			}
-			sequence, truncated, err := o.sequence(seat, columns, row)
+			sequence, truncated, err := o.sequence(&o.encoders[seat], columns, row)
 			if err != nil {
-				return &stages.RowError{At: batch.Start + stages.Position(row), Err: fmt.Errorf(`column "%s": %w`, strings.Join(o.Columns, `" or "`), err)}
+				return &stages.RowError{At: batch.Start + stages.Position(row), Err: o.inColumns(err)}
 			}
 			if sequences[row], tokens = sequence, tokens+int64(len(sequence.IDs)); truncated {
 				cut++
@@ -114,32 +132,32 @@ func (o *operator) add(ctx context.Context, batch stages.Batch) error {
 	return err
 }
 
-func (o *operator) sequence(seat int, columns []arrow.Array, row int) (s model.Sequence, truncated bool, err error) {
+func (w Work) sequence(encoder **model.Encoder, columns []arrow.Array, row int) (s model.Sequence, truncated bool, err error) {
 	texts, isText := columns[0].(*array.String)
 	if !isText {
-		s.IDs, truncated, err = o.fit(columns[0].(*array.List), row)
+		s.IDs, truncated, err = w.fit(columns[0].(*array.List), row)
 		return s, truncated, err
 	}
-	if o.encoders[seat] == nil {
-		o.encoders[seat] = o.Text.NewEncoder()
+	if *encoder == nil {
+		*encoder = w.Text.NewEncoder()
 	}
 	if len(columns) == 2 {
-		return o.encoders[seat].EncodePair(texts.Value(row), columns[1].(*array.String).Value(row))
+		return (*encoder).EncodePair(texts.Value(row), columns[1].(*array.String).Value(row))
 	}
-	s.IDs, truncated, err = o.encoders[seat].Encode(texts.Value(row))
+	s.IDs, truncated, err = (*encoder).Encode(texts.Value(row))
 	return s, truncated, err
 }
 
-func (o *operator) fit(lists *array.List, row int) (ids []int32, truncated bool, err error) {
+func (w Work) fit(lists *array.List, row int) (ids []int32, truncated bool, err error) {
 	start, end := lists.ValueOffsets(row)
 	items := array.NewSlice(lists.ListValues(), start, end)
 	if items.NullN() > 0 {
 		return nil, false, errors.New("a token id is null")
 	}
 	if narrow, isNarrow := items.(*array.Int32); isNarrow {
-		return model.Fit(o.Text, narrow.Int32Values())
+		return model.Fit(w.Text, narrow.Int32Values())
 	}
-	return model.Fit(o.Text, items.(*array.Int64).Int64Values())
+	return model.Fit(w.Text, items.(*array.Int64).Int64Values())
 }
 
 // Flush runs the model on the window, and emits it in the order in which it came.
@@ -173,12 +191,7 @@ func (o *operator) Flush(ctx context.Context) error {
 				valid.Nulls++
 			}
 		}
-		items := columnar.NewFixed(arrow.PrimitiveTypes.Float32, values[offsets[0]:offsets[batch.NumRows()]], columnar.Validity{})
-		output := batch.Record
-		for i, column := range o.Finish(columnar.NewList(own, items, valid).(*array.List)) {
-			output = columnar.With(output, o.Fields[i], column)
-		}
-		if err := o.task.Emit(0, output); err != nil {
+		if err := o.task.Emit(0, o.withValues(batch.Record, own, values[offsets[0]:offsets[batch.NumRows()]], valid)); err != nil {
 			return err
 		}
 		offsets = offsets[batch.NumRows():]

@@ -1,0 +1,117 @@
+package embed
+
+import (
+	"bytes"
+	"context"
+	"iter"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"lodepipe/columnar"
+	"lodepipe/stages"
+)
+
+// The matcher's outputs: the rows whose key is stored, the others, and the first of the others for each key.
+const (
+	foundPort = iota
+	missedPort
+	firstPort
+)
+
+// matcher merges the rows' keys with the stored ones. Both come sorted.
+type matcher struct {
+	task stages.Task
+	next func() (arrow.Record, error, bool)
+	stop func()
+	// keys and places are a batch of the stored ones, of which row is the next.
+	keys, places *array.FixedSizeBinary
+	row          int
+	// key is the last that was asked for, and place is nil unless it is stored.
+	key, place []byte
+}
+
+func openMatcher(task stages.Task) (stages.Operator, error) {
+	m := &matcher{task: task}
+	m.next, m.stop = iter.Pull2(task.Side(1))
+	return m, nil
+}
+
+// seek takes the key's newest place, since an older one may be the damaged vector that it replaced.
+func (m *matcher) seek(key []byte) error {
+	for m.key, m.place = key, nil; ; m.row++ {
+		for m.keys == nil || m.row == m.keys.Len() {
+			batch, err, more := m.next()
+			if err != nil || !more {
+				return err
+			}
+			m.keys, m.places, m.row = binaries(batch, keyField), binaries(batch, placeField), 0
+		}
+		if order := bytes.Compare(m.keys.Value(m.row), key); order > 0 {
+			return nil
+		} else if order == 0 {
+			m.place = m.places.Value(m.row)
+		}
+	}
+}
+
+func (m *matcher) Push(_ context.Context, batch stages.Batch) error {
+	var found, missed pairs
+	var firsts []int64
+	keys := binaries(batch, keyField)
+	for row, at := range columnar.Values[stages.Position](batch, atField.Name) {
+		if key := keys.Value(row); !bytes.Equal(key, m.key) {
+			if err := m.seek(key); err != nil {
+				return err
+			} else if m.place == nil {
+				firsts = append(firsts, int64(at))
+			}
+		}
+		if m.place != nil {
+			found.addAt(m.place, at)
+		} else {
+			missed.addAt(m.key, at)
+		}
+	}
+	for port, rows := range []arrow.Record{
+		foundPort:  found.record(foundSchema),
+		missedPort: missed.record(askedSchema),
+		firstPort:  array.NewRecord(atSchema, []arrow.Array{columnar.Numbers(firsts)}, int64(len(firsts))),
+	} {
+		if err := m.task.Emit(port, rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (*matcher) Flush(context.Context) error { return nil }
+func (m *matcher) Close()                    { m.stop() }
+
+// picker gives the texts of the rows that its side input names.
+type picker struct {
+	task   stages.Task
+	column string
+	schema *arrow.Schema
+	wanted *stages.Aligned
+}
+
+func (p *picker) Push(_ context.Context, batch stages.Batch) error {
+	for part, err := range p.wanted.For(batch) {
+		if err != nil {
+			return err
+		}
+		rows := make([]int32, part.NumRows())
+		for i, at := range columnar.Values[stages.Position](part, atField.Name) {
+			rows[i] = int32(at - batch.Start)
+		}
+		columns := []arrow.Array{columnar.TakeColumn(columnar.Column(batch, p.column), rows), columnar.Column(part, atField.Name)}
+		if err := p.task.Emit(0, array.NewRecord(p.schema, columns, part.NumRows())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (*picker) Flush(context.Context) error { return nil }
+func (p *picker) Close()                    { p.wanted.Close() }
