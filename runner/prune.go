@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"lodepipe/columnar/storage"
@@ -35,6 +36,12 @@ func (r *run) beginWork(ctx context.Context) error {
 		return err
 	}
 	for _, name := range names {
+		// A run that was killed while it wrote the note has left half of one.
+		if strings.HasPrefix(name, filepath.Base(r.work)+".json.") {
+			if err := r.Store.Delete(ctx, filepath.Join(folder, name)); err != nil {
+				return err
+			}
+		}
 		if match := noteName.FindStringSubmatch(name); match != nil && match[1] != filepath.Base(r.work) {
 			work := filepath.Join(folder, match[1])
 			if err := r.prune(ctx, work); err != nil && !errors.Is(err, storage.ErrLocked) && !errors.Is(err, fs.ErrNotExist) {
