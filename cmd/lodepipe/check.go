@@ -79,6 +79,9 @@ func printStage(w io.Writer, stage *jobs.Stage, redact func(string) string) {
 		add(label, strings.Join(columns, ", "))
 	}
 	for _, sink := range stage.Sinks {
+		if sink.Ledger {
+			continue
+		}
 		add("writes", fmt.Sprintf("%s (%s)", sink.Path, strings.Join(sink.Columns, ", ")))
 	}
 	for _, note := range stage.Notes {

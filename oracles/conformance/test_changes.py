@@ -44,5 +44,7 @@ def test_three_nights(run_job: Callable[..., Any], tmp_path: Path) -> None:
             for key, row in now.items()
             if row != before.get(key)
         ]
-        assert pq.read_table(tmp_path / "out/changes.parquet").to_pylist() == expected
+        found = pq.read_table(tmp_path / "out/changes.parquet")
+        assert found.to_pylist() == expected
+        assert pa.types.is_list(found["vector"].type)
         before = now

@@ -42,7 +42,7 @@ func (s unsynced) Swap(ctx context.Context, staged, path string) error {
 	if s.dead(true) {
 		return errDied
 	}
-	return s.Local.Swap(ctx, staged, path)
+	return errors.Join(os.RemoveAll(path), os.Rename(staged, path))
 }
 
 func (s unsynced) Delete(ctx context.Context, path string) error {

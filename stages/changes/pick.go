@@ -17,6 +17,10 @@ func (d *diff) pick(p *stages.Planner, written *arrow.Schema, verdicts, gone *st
 	fields := columnar.WithFields(written, d.key.Fields()...).Fields()
 	for i := range fields {
 		fields[i].Nullable = true
+		// Most releases of pyarrow cannot read a null list of fixed size from Parquet.
+		if list, fixed := fields[i].Type.(*arrow.FixedSizeListType); fixed {
+			fields[i].Type = arrow.ListOf(list.Elem())
+		}
 	}
 	schema := arrow.NewSchema(append(fields, arrow.Field{Name: Column, Type: arrow.BinaryTypes.String}), nil)
 	byKey := keyed.Returned(gone, p.Input)
