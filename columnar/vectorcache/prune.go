@@ -15,6 +15,7 @@ import (
 )
 
 const (
+	lockName = ".prune.lock"
 	// A segment under smallBytes is merged with others, into ones of about mergedBytes.
 	smallBytes, mergedBytes = 1 << 20, 16 << 20
 	// A writer holds a temporary file for seconds, and a job may follow a move for as long as it can be resumed.
@@ -35,7 +36,7 @@ func Prune(ctx context.Context, store storage.Store, root string, bounds Bounds,
 	if err := checkExists(ctx, store, root); err != nil {
 		return nil, 0, err
 	}
-	unlock, err := store.Lock(ctx, filepath.Join(root, ".prune.lock"))
+	unlock, err := store.Lock(ctx, filepath.Join(root, lockName))
 	if errors.Is(err, storage.ErrLocked) {
 		return nil, 0, fmt.Errorf("cache %s is already being pruned", root)
 	} else if err != nil {
