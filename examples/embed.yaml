@@ -1,4 +1,4 @@
-# Clean a corpus, drop its repeats and embed the rest.
+# Clean a corpus, drop its repeats and embed the rest. A later run embeds only the text that is new.
 #   lodepipe run examples/embed.yaml --set corpus=YOUR_FILE
 name: embed
 vars: {corpus: examples/tickets.jsonl}
@@ -7,7 +7,7 @@ stages:
   - normalize: {form: nfkc, collapse_whitespace: true}
   - name: unique
     dedup: {method: exact}
-  - embed: {model: sentence-transformers/all-MiniLM-L6-v2}
+  - embed: {model: sentence-transformers/all-MiniLM-L6-v2, cache: cache/vectors}
   - write: {path: out/vectors.parquet}
   - from: unique.removed
     write: {path: out/removed.parquet}
