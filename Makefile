@@ -1,5 +1,6 @@
 # DATA is the folder of public data for conformance and bench.
 # ONLY is a regular expression that picks bench rows by name, or `scale` for the checks on 10 and 100 million rows.
+# `nightly` times a job with a cache of vectors against its cold run.
 DATA ?= ../shared/data
 ONLY ?=
 PYTHON ?= python3
@@ -10,7 +11,7 @@ GOLANGCI := $(or $(shell command -v golangci-lint),.tools/golangci-lint)
 LINTERS := .tools/python
 WITH_PATHS := LODEPIPE="$(CURDIR)/bin/lodepipe" DATA="$(abspath $(DATA))"
 
-.PHONY: build setup demo test lint lint-go lint-kernel lint-python oracles conformance bench
+.PHONY: build setup demo test kills lint lint-go lint-kernel lint-python oracles conformance bench
 
 build:
 	go build -o bin/lodepipe ./cmd/lodepipe
@@ -23,6 +24,10 @@ demo: build
 
 test: setup
 	go test ./...
+
+# `make test` kills 15 runs.
+kills:
+	go test ./cmd/lodepipe -run TestKill -count 1 -timeout 1h -v -kills 200
 
 lint: lint-go lint-kernel lint-python
 
@@ -51,7 +56,7 @@ conformance: setup .venv/.oracles
 	$(WITH_PATHS) .venv/bin/python -m pytest oracles/conformance
 
 bench: setup .venv/.bench
-	$(WITH_PATHS) .venv/bin/python -m $(if $(filter scale,$(ONLY)),bench.scale,bench '$(ONLY)')
+	$(WITH_PATHS) .venv/bin/python -m $(if $(filter scale examples nightly,$(ONLY)),bench.$(ONLY),bench '$(ONLY)')
 
 .tools/golangci-lint:
 	GOBIN="$(CURDIR)/.tools" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
