@@ -174,3 +174,11 @@ func TestCastKeepsEveryValueOrFails(t *testing.T) {
 		}
 	}
 }
+
+func TestTakingAFewRowsLetsTheRestGo(t *testing.T) {
+	values := make([]int64, 100)
+	taken := columnar.TakeColumn(columnar.Numbers(values), []int32{7, 8})
+	if held := taken.Data().Buffers()[1].Len(); held != 2*8 {
+		t.Errorf("two numbers hold %d bytes", held)
+	}
+}

@@ -44,7 +44,8 @@ func Take(batch arrow.Record, rows []int32) arrow.Record {
 // TakeColumn is Take for one column.
 func TakeColumn(column arrow.Array, rows []int32) arrow.Array {
 	for i, row := range rows {
-		if row < 0 || row != rows[0]+int32(i) {
+		// A view keeps the whole column alive, so a few rows are copied even if they are consecutive.
+		if row < 0 || row != rows[0]+int32(i) || 2*len(rows) < column.Len() {
 			break
 		} else if i == len(rows)-1 {
 			return array.NewSlice(column, int64(rows[0]), int64(row)+1)
