@@ -155,6 +155,9 @@ func (q query) noVectors(schema *arrow.Schema) error {
 func (q query) embedding(record map[string]string) (map[string]any, error) {
 	// A hub model's digest is its commit. A folder's is shorter, and the search refuses one that has changed since.
 	const commitDigits = 40
+	if format, later := record["lodepipe.format"]; later {
+		return nil, fmt.Errorf("%s describes its vectors in format %s, but this lodepipe reads format 1; upgrade to search it", q.path, format)
+	}
 	model := cmp.Or(q.model, record[embed.KeyModel])
 	options := map[string]any{"model": model, "prompt": record[embed.KeyQueryPrompt], "max_length": record[embed.KeyMaxLength]}
 	if digest := record[embed.KeyDigest]; len(digest) == commitDigits {
