@@ -289,7 +289,11 @@ func syncFolder(path string) error {
 }
 
 // RealPath makes a path absolute and resolves its symbolic links, also those whose target does not exist yet.
+// A URL is only cleaned.
 func RealPath(path string) (string, error) {
+	if IsURL(path) {
+		return Clean(path), CheckURL(path)
+	}
 	resolved, err := filepath.EvalSymlinks(path)
 	if parent, name := filepath.Split(strings.TrimRight(filepath.ToSlash(path), "/")); errors.Is(err, fs.ErrNotExist) && name != "" {
 		if target, err := os.Readlink(parent + name); err == nil && filepath.IsAbs(target) {
