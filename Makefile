@@ -9,12 +9,15 @@ GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(or $(shell command -v golangci-lint),.tools/golangci-lint)
 # The linters have their own environment, so that linting does not install torch.
 LINTERS := .tools/python
+SERVERS := temporalio-cli=1.7.0 seaweedfs=4.18
+# Without Google's gRPC transport, which nothing here uses, the binary is smaller and starts sooner.
+TAGS := disable_grpc_modules
 WITH_PATHS := LODEPIPE="$(CURDIR)/bin/lodepipe" DATA="$(abspath $(DATA))"
 
-.PHONY: build setup demo test kills lint lint-go lint-kernel lint-python oracles conformance bench
+.PHONY: build setup demo test servers kills lint lint-go lint-kernel lint-python oracles conformance bench
 
 build:
-	go build -o bin/lodepipe ./cmd/lodepipe
+	go build -tags $(TAGS) -o bin/lodepipe ./cmd/lodepipe
 
 setup: build
 	bin/lodepipe setup
@@ -23,19 +26,21 @@ demo: build
 	bin/lodepipe run examples/embed.yaml
 
 test: setup
-	go test ./...
+	go test -tags $(TAGS) ./...
+
+servers: .tools/servers/.installed
 
 # `make test` kills 15 runs.
 kills:
-	go test ./cmd/lodepipe -run TestKill -count 1 -timeout 1h -v -kills 200
+	go test -tags $(TAGS) ./cmd/lodepipe -run TestKill -count 1 -timeout 1h -v -kills 200
 
 lint: lint-go lint-kernel lint-python
 
 lint-go: $(GOLANGCI)
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); \
 		test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
-	go vet ./...
-	$(GOLANGCI) run ./...
+	go vet -tags $(TAGS) ./...
+	$(GOLANGCI) run --build-tags $(TAGS) ./...
 
 # The generator is a module of its own, which go vet ./... does not reach; gofmt, above, does.
 lint-kernel:
@@ -60,6 +65,12 @@ bench: setup .venv/.bench
 
 .tools/golangci-lint:
 	GOBIN="$(CURDIR)/.tools" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
+
+.tools/servers/.installed:
+	@command -v micromamba >/dev/null || \
+		{ echo "micromamba is not on PATH: install it, so that it can fetch $(SERVERS) from conda-forge"; exit 1; }
+	micromamba create --yes --quiet --prefix "$(CURDIR)/$(@D)" --override-channels --channel conda-forge $(SERVERS)
+	touch $@
 
 $(LINTERS)/.installed: .ci/requirements.txt
 	$(PYTHON) -m venv $(LINTERS)
