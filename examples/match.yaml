@@ -1,15 +1,18 @@
 # Merge a list's repeated suppliers, then find the supplier of each invoice, in spite of typing errors and gaps.
 #   lodepipe run examples/match.yaml
 name: match
+vars: {suppliers: examples/suppliers.csv, invoices: examples/invoices.csv, known: examples/invoice-suppliers.csv}
 report: out/match.html
 stages:
-  - read: {path: examples/suppliers.csv}
+  - read: {path: "${suppliers}"}
   - normalize: {column: name, output: plain_name, lowercase: true, strip_accents: true}
   - name: suppliers
     dedup:
       method: fuzzy
       id: id
       threshold: 0.85
+      # Only rows that agree on either are compared. Without this, the time grows with the square of the rows.
+      block_by: [postcode, plain_name]
       # A blank street drops out, and the name then counts alone.
       columns:
         - {column: plain_name, scorer: ratio, weight: 2}
@@ -17,9 +20,9 @@ stages:
   - from: suppliers.removed
     write: {path: out/repeated-suppliers.csv, allow_empty: true}
 
-  - read: {path: examples/invoices.csv}
+  - read: {path: "${invoices}"}
   - normalize: {column: name, output: plain_name, lowercase: true, strip_accents: true}
-  # On large tables, add `block_by: [postcode, street]` to compare only rows that agree on either.
+  # On large tables, add `block_by` here too.
   - name: matches
     search:
       against: suppliers
@@ -35,6 +38,6 @@ stages:
 
   # Score the matches against the pairs that are known to be true.
   - name: known
-    read: {path: examples/invoice-suppliers.csv}
+    read: {path: "${known}"}
   - from: matches
     evaluate: {task: matching, judgements: {from: known, query_id: invoice, doc_id: supplier}}

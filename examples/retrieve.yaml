@@ -1,10 +1,11 @@
 # Find the articles that best fit each question, by the words that they share.
 #   lodepipe run examples/retrieve.yaml
 name: retrieve
+vars: {corpus: examples/articles.jsonl, questions: examples/questions.jsonl}
 stages:
   - name: articles
-    read: {path: examples/articles.jsonl}
-  - read: {path: examples/questions.jsonl}
+    read: {path: "${corpus}"}
+  - read: {path: "${questions}"}
   # A question that shares no word with any article has no result.
   - search:
       against: articles
