@@ -112,20 +112,7 @@ func (l Local) Copy(ctx context.Context, from, to string) error {
 	if os.MkdirAll(filepath.Dir(to), 0o777) == nil && os.Link(from, to) == nil {
 		return nil
 	}
-	file, err := l.Open(ctx, from)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	w, err := l.Create(ctx, to, Durable)
-	if err != nil {
-		return err
-	}
-	defer w.Discard()
-	if err := w.Append(file, 0, file.Size()); err != nil {
-		return err
-	}
-	return w.Commit()
+	return Transfer(ctx, l, from, to)
 }
 
 // Delete implements Store.

@@ -95,3 +95,21 @@ func Put(ctx context.Context, store Store, path string, data []byte, durability 
 	}
 	return w.Commit()
 }
+
+// Transfer makes a durable copy of a file by reading and writing it.
+func Transfer(ctx context.Context, store Store, from, to string) error {
+	file, err := store.Open(ctx, from)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	w, err := store.Create(ctx, to, Durable)
+	if err != nil {
+		return err
+	}
+	defer w.Discard()
+	if err := w.Append(file, 0, file.Size()); err != nil {
+		return err
+	}
+	return w.Commit()
+}
