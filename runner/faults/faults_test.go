@@ -3,7 +3,6 @@ package faults
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"reflect"
 	"runtime/debug"
 	"slices"
@@ -45,17 +44,10 @@ func TestTheSecondNightHasFewerPartsAndOtherPartitions(t *testing.T) {
 func load(t *testing.T, job Job, corpus Corpus) (spec *jobs.Spec, out string) {
 	t.Helper()
 	root := t.TempDir()
-	in, out, file := filepath.Join(root, "in"), filepath.Join(root, "out"), filepath.Join(root, "job.yaml")
-	err := corpus.Write(t.Context(), storage.Local{}, in)
-	if err == nil {
-		err = os.WriteFile(file, []byte(job.Spec), 0o666)
-	}
-	if err == nil {
-		spec, err = jobs.Load(file, map[string]string{"in": in, "out": out})
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	in, out := root+"/in", root+"/out"
+	job.writeInputs(t, storage.Local{}, in, corpus)
+	spec, err := jobs.Load(specFile(t, job.Spec), map[string]string{"in": in, "out": out})
+	must(t, err)
 	return spec, out
 }
 
@@ -63,9 +55,7 @@ func plan(t *testing.T, job Job) []*jobs.Stage {
 	t.Helper()
 	spec, _ := load(t, job, Corpus{Rows: job.Rows, Files: 1})
 	planned, err := spec.Plan(t.Context(), stages.Env{Store: storage.Local{}, Pool: workers.New(1), Log: func(string) {}})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	return planned.Stages
 }
 
@@ -123,9 +113,7 @@ func TestSameRows(t *testing.T) {
 		}
 		operations = append(operations, store.count)
 		got, err := Read(t.Context(), storage.Local{}, out, outputs)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(t, err)
 		if tasks = append(tasks, summary.Tasks); want == nil {
 			want = got
 		} else if err := got.Compare(want); err != nil {

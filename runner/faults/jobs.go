@@ -38,6 +38,22 @@ stages:
   - vectorize: {save: "${out}/tfidf.parquet"}
   - write: {path: "${out}/vectors", format: arrow}
 `},
+	// A failed read must never pass for a bad row, or for the end of a file.
+	{Name: "readers", Rows: 6, Memory: 1 << 30, Outputs: []string{"rows.jsonl"}, Setup: `
+stages:
+  - read: {path: "${in}/a", columns: text}
+  - write: {path: "${in}/c/1.parquet"}
+  - write: {path: "${in}/c/2.arrow"}
+  - write: {path: "${in}/c/3.csv"}
+  - write: {path: "${in}/c/4.jsonl.gz"}
+  - write: {path: "${in}/c/5.tsv.zst"}
+  - vectorize: {save: "${in}/tfidf.parquet"}
+`, Spec: `
+stages:
+  - read: {path: "${in}/c/*.{parquet,arrow,csv,jsonl.gz,tsv.zst}", on_error: reject}
+  - vectorize: {load: "${in}/tfidf.parquet"}
+  - write: {path: "${out}/rows.jsonl"}
+`},
 	{Name: "embed", Rows: 8, Memory: 1 << 30, Outputs: []string{"vectors", "changes.parquet"}, Spec: models.Replace(`
 stages:
   - read: {path: "${in}/a", columns: [id, text]}

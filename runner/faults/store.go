@@ -29,6 +29,8 @@ type faulty struct {
 	inner storage.Store
 	mode  mode
 	nth   int
+	// pause, if set, is called before the nth operation, which then does not fail. All others wait.
+	pause func()
 
 	mu    sync.Mutex
 	count int
@@ -44,6 +46,10 @@ func (s *faulty) fails(operation, path string, visible bool) error {
 	defer s.mu.Unlock()
 	if s.count++; s.count == s.nth {
 		s.struck, s.visible = operation+" "+path, visible
+		if s.pause != nil {
+			s.pause()
+			return nil
+		}
 	} else if s.struck == "" || s.mode != crash {
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -24,12 +25,38 @@ type Job struct {
 	Name string
 	// Spec reads the Corpus at ${in}, and keeps all that it writes under ${out}.
 	Spec string
+	// Setup, unless empty, is a job that first makes further inputs under ${in}.
+	Setup string
 	// Outputs are relative to ${out}. A report is called report.json.
 	Outputs []string
 	// Rows is the size of the second night's corpus. The first night's is larger.
 	Rows int
 	// Memory is the budget. A small one brings spills and stashes.
 	Memory int64
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func specFile(t *testing.T, spec string) string {
+	file := filepath.Join(t.TempDir(), "job.yaml")
+	must(t, os.WriteFile(file, []byte(spec), 0o666))
+	return file
+}
+
+func (j Job) writeInputs(t *testing.T, store storage.Store, in string, corpus Corpus) {
+	t.Helper()
+	must(t, corpus.Write(t.Context(), store, in))
+	if j.Setup != "" {
+		spec, err := jobs.Load(specFile(t, j.Setup), map[string]string{"in": in})
+		must(t, err)
+		_, err = runner.Run(t.Context(), spec, runner.Settings{Workers: 1, Memory: 1 << 30, WorkDir: in + "/work", Store: store})
+		must(t, err)
+	}
 }
 
 // Baseline is a job's first night, and what an undisturbed second night makes of it.
@@ -47,33 +74,26 @@ type Baseline struct {
 // NewBaseline runs the job in the empty folder root.
 func NewBaseline(t *testing.T, job Job, store storage.Store, root string) *Baseline {
 	t.Helper()
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	ctx := t.Context()
-	b := &Baseline{Job: job, store: store, root: root, file: filepath.Join(t.TempDir(), job.Name+".yaml")}
-	must(os.WriteFile(b.file, []byte(job.Spec), 0o666))
+	b := &Baseline{Job: job, store: store, root: root, file: specFile(t, job.Spec)}
 	night := func(trial Trial) State {
 		t.Helper()
 		_, err := trial.run(ctx, store)
-		must(err)
+		must(t, err)
 		state, err := Read(ctx, store, trial.out, job.Outputs)
-		must(err)
+		must(t, err)
 		return state
 	}
 	first := Trial{b, root + "/in/first", root + "/first"}
-	must(Corpus{Rows: job.Rows * 3 / 2, Files: 1}.Write(ctx, store, first.in))
+	job.writeInputs(t, store, first.in, Corpus{Rows: job.Rows * 3 / 2, Files: 1})
 	b.old = night(first)
 
 	second, err := b.Start(ctx, "second")
-	must(err)
-	must(Corpus{Rows: job.Rows, Files: 1, Night: 1}.Write(ctx, store, second.in))
+	must(t, err)
+	job.writeInputs(t, store, second.in, Corpus{Rows: job.Rows, Files: 1, Night: 1})
 	b.new = night(second)
 	b.files, err = second.list(ctx)
-	must(err)
+	must(t, err)
 	b.again = night(second)
 	for _, name := range job.Outputs {
 		if b.old[name] == b.new[name] {
@@ -151,12 +171,15 @@ func (t Trial) Finish(ctx context.Context, finished bool) error {
 	return t.store.Delete(ctx, t.out)
 }
 
+// runTag is what sets one run's parts apart in a bucket.
+var runTag = regexp.MustCompile(`(part-\d+)-[0-9a-f]{16}`)
+
 // list leaves out the cache, whose segments depend on which runs filled it.
 func (t Trial) list(ctx context.Context) (names []string, _ error) {
 	entries, err := t.store.List(ctx, t.out)
 	for _, entry := range entries {
 		if name := strings.TrimPrefix(entry.Path, t.out+"/"); !strings.HasPrefix(name, "cache/") {
-			names = append(names, name)
+			names = append(names, runTag.ReplaceAllString(name, "$1"))
 		}
 	}
 	return names, err
