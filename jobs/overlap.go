@@ -8,6 +8,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"lodepipe/columnar/storage"
 	"lodepipe/stages"
 )
 
@@ -17,6 +18,10 @@ func (p *planning) checkOverlaps() {
 	paths := realPaths{}
 	var earlier []*stages.Sink
 	check := func(sink *stages.Sink, line int, name string) {
+		if err := storage.CheckTarget(sink.Path); err != nil {
+			p.found.addf(line, "%s: %v", name, err)
+			return
+		}
 		for _, other := range earlier {
 			if paths.overlap(sink.Path, other.Path) {
 				p.found.addf(line, "%s: the output %q overlaps the output %q; give each its own path", name, sink.Path, other.Path)
@@ -66,11 +71,14 @@ func (p *planning) checkCache(paths realPaths, stage *Stage, line int, outputs [
 
 // CheckWorkDir refuses a work folder whose files would land in an output, or be read as input. The error is Problems.
 func (s *Spec) CheckWorkDir(plan *Plan, folder string) error {
+	if err := storage.CheckURL(folder); err != nil {
+		return s.report(findings{{Message: "--work-dir: " + err.Error()}})
+	}
 	paths := realPaths{}
 	var found findings
 	for i, stage := range plan.Stages {
 		check := func(path string, skipsHidden bool) {
-			relative, inside := below(paths.resolve(path), paths.resolve(folder))
+			relative, inside := storage.Within(paths.resolve(path), paths.resolve(folder))
 			if hidden := relative != "." && strings.Contains("/"+relative, "/."); inside && (!hidden || !skipsHidden) {
 				found.addf(s.entries[i].line, "%s: the work folder %q lies in %q; choose another with --work-dir", stage.Name, folder, path)
 			}
@@ -97,6 +105,9 @@ func (r realPaths) resolve(path string) string {
 	if resolved, ok := r[path]; ok {
 		return resolved
 	}
+	if storage.IsURL(path) {
+		return storage.Clean(path)
+	}
 	// A link that leads back to itself stops here.
 	r[path] = path
 	resolved := r.place(path)
@@ -115,8 +126,8 @@ func (r realPaths) resolve(path string) string {
 func (r realPaths) place(path string) string {
 	folder, name := filepath.Split(strings.TrimRight(filepath.FromSlash(path), string(filepath.Separator)))
 	switch {
-	case name == "" && path != "":
-		return filepath.Clean(path)
+	case name == "" && path != "", storage.IsURL(path):
+		return storage.Clean(path)
 	case folder == "":
 		folder, _ = os.Getwd()
 		if folder == "" {
@@ -128,20 +139,14 @@ func (r realPaths) place(path string) string {
 
 // aliases are the places that a path may stand for: the link and its target, and both readings of "..".
 func (r realPaths) aliases(path string) []string {
-	return slices.Compact([]string{r.place(path), r.resolve(path), r.resolve(filepath.Clean(path))})
-}
-
-// below returns path relative to folder, if it is the folder or lies inside it.
-func below(folder, path string) (string, bool) {
-	relative, err := filepath.Rel(folder, path)
-	return filepath.ToSlash(relative), err == nil && filepath.IsLocal(relative)
+	return slices.Compact([]string{r.place(path), r.resolve(path), r.resolve(storage.Clean(path))})
 }
 
 func (r realPaths) overlap(a, b string) bool {
 	for _, a := range r.aliases(a) {
 		for _, b := range r.aliases(b) {
-			_, inA := below(a, b)
-			if _, inB := below(b, a); inA || inB {
+			_, inA := storage.Within(a, b)
+			if _, inB := storage.Within(b, a); inA || inB {
 				return true
 			}
 		}
@@ -171,12 +176,12 @@ func (r realPaths) matches(glob string, sink *stages.Sink) bool {
 	base, pattern := doublestar.SplitPattern(filepath.ToSlash(glob))
 	for _, path := range r.aliases(sink.Path) {
 		for _, key := range sink.PartitionBy {
-			path = filepath.Join(path, key+"=0")
+			path = storage.Join(path, key+"=0")
 		}
 		if !sink.Single {
-			path = filepath.Join(path, "part-00000"+sink.Extension)
+			path = storage.Join(path, "part-00000"+sink.Extension)
 		}
-		relative, inside := below(r.resolve(base), path)
+		relative, inside := storage.Within(r.resolve(base), path)
 		for ; inside && relative != "."; relative = filepath.ToSlash(filepath.Dir(relative)) {
 			if doublestar.MatchUnvalidated(pattern, relative) {
 				return true

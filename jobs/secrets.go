@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"maps"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"lodepipe/columnar/storage"
 )
 
 var (
@@ -24,7 +25,7 @@ type masks map[string]string
 // hide records the forms in which a message may repeat a value.
 func (m masks) hide(value, shown string) {
 	quoted := strconv.Quote(value)
-	for _, form := range []string{value, quoted[1 : len(quoted)-1], filepath.Clean(value)} {
+	for _, form := range []string{value, quoted[1 : len(quoted)-1], storage.Clean(value)} {
 		if strings.Trim(form, "./ ") != "" && m[form] == "" {
 			m[form] = shown
 		}
@@ -100,4 +101,16 @@ func (s *Spec) hideAndSubstitute(root *node, text string, set map[string]string)
 	for name, value := range set {
 		s.written.Set[name] = s.Redact(value)
 	}
+	s.given, s.hasSecrets = Written{text, set}, len(secrets) > 0
+}
+
+// Portable returns what Parse needs to give this spec in another process, which fills in ${env.NAME}
+// from its own environment. That may be stored, so a spec in which a secret is written out gives Problems.
+func (s *Spec) Portable() (path string, given Written, err error) {
+	if s.hasSecrets {
+		return "", Written{}, Problems{{File: s.path, Message: "the job or a --set value holds what looks like a secret (a URL's password or signature, " +
+			"or a variable named like a token or password), which would be stored for the workers; " +
+			"write ${env.NAME} in the job, and set that here and on every worker"}}
+	}
+	return s.path, s.given, nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"lodepipe/columnar"
+	"lodepipe/columnar/storage"
 )
 
 // The reader refuses files past these limits, or past columnar.MaxNesting.
@@ -44,6 +45,7 @@ type sourceGroup struct {
 
 type sourceChunk struct {
 	start, limit int64 // its pages lie between these offsets
+	stored       int64 // its length, as the footer states it
 	entries      int64 // values, nulls and empty lists
 	uncompressed int64
 	codec        format.CompressionCodec
@@ -66,6 +68,7 @@ func (Decoder) Inspect(ctx context.Context, file columnar.File, how columnar.Ins
 		fields[i] = column.field
 	}
 	layout := &columnar.Layout{Schema: arrow.NewSchema(fields, nil), Scan: source.scan}
+	expectDictionaries(file, footer, leaves, footerAt)
 	var rows int64
 	for _, stated := range footer.RowGroups {
 		if err := ctx.Err(); err != nil {
@@ -174,9 +177,26 @@ func readGroup(stated format.RowGroup, leaves []*fileLeaf, footerAt int64) (sour
 			return group, damaged("column %q has %d %s values at offset %d for %d rows of %s", leaf.path, meta.NumValues, meta.Type, start, group.rows, leaf.physical)
 		}
 		// The chunk's own length is no limit: old parquet-mr left a page header out of it.
-		group.chunks[i] = sourceChunk{start, footerAt, meta.NumValues, meta.TotalUncompressedSize, meta.Codec}
+		group.chunks[i] = sourceChunk{start, footerAt, min(max(meta.TotalCompressedSize, 0), footerAt), meta.NumValues, meta.TotalUncompressedSize, meta.Codec}
 	}
 	return group, nil
+}
+
+// expectDictionaries names the page headers that decodedSize will read.
+func expectDictionaries(file columnar.File, footer *format.FileMetaData, leaves []*fileLeaf, footerAt int64) {
+	if _, ok := file.(storage.Prefetcher); !ok {
+		return
+	}
+	var headers [][]storage.Range
+	for _, stated := range footer.RowGroups {
+		group, err := readGroup(stated, leaves, footerAt)
+		for i, leaf := range leaves {
+			if err == nil && leaf.width == 0 && stated.Columns[i].MetaData.SizeStatistics.UnencodedByteArrayDataBytes <= 0 {
+				headers = append(headers, []storage.Range{{Start: group.chunks[i].start, End: group.chunks[i].start + headerPeek}})
+			}
+		}
+	}
+	storage.Expect(file, 0, headers...)
 }
 
 // decodedSize estimates a chunk's size in Arrow.

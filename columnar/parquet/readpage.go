@@ -77,11 +77,14 @@ func (p *sourcePage) locate(err error) error {
 	return fmt.Errorf("column %q, page at offset %d: %w", p.leaf.path, p.at, err)
 }
 
+// headerPeek is enough for most page headers.
+const headerPeek = 512
+
 // headerReader reads page headers, whose length is only known once they are parsed.
 type headerReader struct{ buffer []byte }
 
 func (r *headerReader) read(file columnar.File, at, limit int64) (header format.PageHeader, body int64, err error) {
-	for size := int64(max(512, len(r.buffer))); ; size *= 8 {
+	for size := int64(max(headerPeek, len(r.buffer))); ; size *= 8 {
 		if int64(len(r.buffer)) < size {
 			r.buffer = make([]byte, size)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"lodepipe/columnar"
+	"lodepipe/columnar/storage"
 )
 
 // batchesPerSeat is how far a scan works ahead of its consumer.
@@ -57,9 +58,17 @@ func (f *sourceFile) scan(ctx context.Context, file columnar.File, scan columnar
 	if reserved > MaxRowBytes {
 		return rowTooLarge("every row")
 	}
+	window := int64(batchesPerSeat*scan.Pool.Size()+1) * columnar.BatchBytes
+	needed := make([][]storage.Range, len(groups))
 	for _, cursor := range s.cursors {
-		cursor.window *= float64((batchesPerSeat*scan.Pool.Size()+1)*columnar.BatchBytes) / total
+		cursor.window *= float64(window) / total
+		for i, group := range groups {
+			chunk := group.chunks[cursor.leaf.index]
+			needed[i] = append(needed[i], storage.Range{Start: chunk.start, End: chunk.start + chunk.stored + headerPeek})
+		}
 	}
+	// A window's page headers are read before its pages.
+	storage.Expect(file, window, needed...)
 	s.schema = arrow.NewSchema(fieldsOfNodes(s.columns), nil)
 	s.batchRows = int64(min(columnar.BatchRows, max(1, columnar.BatchBytes/max(reserved, 1))))
 	for starved := false; s.next < s.end; {

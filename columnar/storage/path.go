@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// Schemes are those of the buckets that lodepipe can reach.
-var Schemes = []string{"s3", "gs", "azblob"}
+// schemes are those of the buckets that lodepipe can reach.
+var schemes = []string{"s3", "gs", "azblob"}
 
 // SplitURL splits "s3://bucket/a/b" into "s3://bucket" and "a/b". A local path has no root.
 // A key is plain text: nothing in it is escaped, and "?" and "#" are characters like any other.
@@ -37,7 +37,7 @@ func CheckURL(name string) error {
 	switch {
 	case root == "":
 		return nil
-	case !slices.Contains(Schemes, scheme):
+	case !slices.Contains(schemes, scheme):
 		return fmt.Errorf("%s:// is not supported; give a local path, or a bucket as s3://, gs:// or azblob://", scheme)
 	case strings.ContainsAny(bucket, "?@:") || strings.Contains(query, "="):
 		return fmt.Errorf("a %s:// path holds only a bucket and a key; give the endpoint, region and credentials in the provider's environment variables", scheme)
@@ -45,6 +45,15 @@ func CheckURL(name string) error {
 		return fmt.Errorf("%s does not name one bucket; write %s://BUCKET/KEY", root, scheme)
 	}
 	return nil
+}
+
+// CheckTarget is CheckURL for a path that will be replaced or deleted.
+func CheckTarget(name string) error {
+	err := CheckURL(name)
+	if root, key := SplitURL(Clean(name)); err == nil && root != "" && key == "" {
+		return fmt.Errorf("%s is a whole bucket; name a file or folder in it", root)
+	}
+	return err
 }
 
 // Clean is filepath.Clean for a path or URL. Like the functions below, it never leaves a URL's bucket.

@@ -10,6 +10,14 @@ import (
 // Requests is how many small requests to keep in flight to a bucket, where each mostly waits.
 const Requests = 16
 
+// Seats is how many of some files to look at together, on so many cores.
+func Seats(cores int, files []Entry) int {
+	if slices.ContainsFunc(files, func(file Entry) bool { return IsURL(file.Path) }) {
+		return max(cores, Requests)
+	}
+	return cores
+}
+
 // Remote is a Store that pays for each request, and so has ways to make fewer.
 // The functions of the same names work with any Store.
 type Remote interface {

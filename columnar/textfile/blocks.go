@@ -9,6 +9,7 @@ import (
 	"github.com/segmentio/asm/utf8"
 
 	"lodepipe/columnar"
+	"lodepipe/columnar/storage"
 	"lodepipe/internal/workers"
 )
 
@@ -104,6 +105,11 @@ func (r *blockReader) next() (*Block, error) {
 func Each[T any](ctx context.Context, records *Records, file columnar.File, split columnar.Split, pool *workers.Pool,
 	parse func(*Block) (T, error), consume func(*Block, T) error,
 ) error {
+	expected := storage.Range{End: file.Size()}
+	if records.Text.seekable() {
+		expected = storage.Range{Start: records.Text.mark + split.Start, End: records.Text.mark + split.End}
+	}
+	storage.Expect(file, 0, []storage.Range{expected})
 	r, release, err := records.Text.open(file, split.Start, split.End)
 	if err != nil {
 		return err

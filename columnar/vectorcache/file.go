@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"regexp"
 	"slices"
 
@@ -64,7 +63,7 @@ func parseName(base string) name {
 func newID() uuid.UUID { return uuid.Must(uuid.NewV7()) }
 
 func (s Space) path(id uuid.UUID, kind string) string {
-	return filepath.Join(s.folder, id.String()+kind)
+	return storage.Join(s.folder, id.String()+kind)
 }
 
 // write commits a file: a header, a table, and in a segment the records.
@@ -75,7 +74,7 @@ func (s Space) write(ctx context.Context, id uuid.UUID, kind string, width int, 
 	header = le.AppendUint64(header, xxh3.Hash(table))
 	header = le.AppendUint32(header, uint32(xxh3.Hash(header)))
 	if err := storage.Put(ctx, s.store, s.path(id, kind), slices.Concat(header, table, records), kind == segmentKind); err != nil {
-		return fmt.Errorf("cache %s: %w", filepath.Dir(s.folder), err)
+		return fmt.Errorf("cache %s: %w", storage.Dir(s.folder), err)
 	}
 	return nil
 }

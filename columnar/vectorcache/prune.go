@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -36,7 +35,7 @@ func Prune(ctx context.Context, store storage.Store, root string, bounds Bounds,
 	if err := checkExists(ctx, store, root); err != nil {
 		return nil, 0, err
 	}
-	unlock, err := store.Lock(ctx, filepath.Join(root, lockName))
+	unlock, err := store.Lock(ctx, storage.Join(root, lockName))
 	if errors.Is(err, storage.ErrLocked) {
 		return nil, 0, fmt.Errorf("cache %s is already being pruned", root)
 	} else if err != nil {

@@ -7,8 +7,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -78,13 +76,13 @@ type Space struct {
 // log gets a line for each file that cannot be used.
 func Open(store storage.Store, root, identity string, log func(string)) Space {
 	seed := sha256.Sum256([]byte(identity))
-	return Space{store, filepath.Join(root, hex.EncodeToString(seed[:16])), seed, logOnce(log)}
+	return Space{store, storage.Join(root, hex.EncodeToString(seed[:16])), seed, logOnce(log)}
 }
 
 // CheckRoot says why a path cannot be a cache. It need not exist.
 func CheckRoot(ctx context.Context, store storage.Store, root string) error {
-	if strings.Contains(root, "://") {
-		return fmt.Errorf("%q is a URL, but a cache must be a local folder", root)
+	if err := storage.CheckURL(root); err != nil {
+		return err
 	}
 	file, err := store.Open(ctx, root)
 	if err != nil {

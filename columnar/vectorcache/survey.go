@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -84,7 +83,7 @@ func surveyAll(ctx context.Context, store storage.Store, root string) (all []*su
 		if !spaceName.MatchString(folder) {
 			continue
 		}
-		s := &survey{Space: Space{store: store, folder: filepath.Join(root, folder)}, uses: map[string]int64{}}
+		s := &survey{Space: Space{store: store, folder: storage.Join(root, folder)}, uses: map[string]int64{}}
 		if s.files, err = s.list(ctx); err == nil {
 			err = s.load(ctx)
 		}
@@ -102,10 +101,10 @@ func surveyAll(ctx context.Context, store storage.Store, root string) (all []*su
 func (s Space) list(ctx context.Context) (own []ownFile, err error) {
 	entries, err := s.store.List(ctx, s.folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("cache %s: %w", filepath.Dir(s.folder), err)
+		return nil, fmt.Errorf("cache %s: %w", storage.Dir(s.folder), err)
 	}
 	for _, entry := range entries {
-		if n := parseName(filepath.Base(entry.Path)); n.kind != "" && filepath.Dir(entry.Path) == s.folder {
+		if n := parseName(storage.Base(entry.Path)); n.kind != "" && storage.Dir(entry.Path) == s.folder {
 			own = append(own, ownFile{entry, n})
 		}
 	}
@@ -163,7 +162,7 @@ func (s *survey) each(kind string, read func(ownFile) error) error {
 }
 
 func (s *survey) info() Info {
-	info := Info{Name: filepath.Base(s.folder), Segments: len(s.segments), Damaged: len(s.damagedFiles)}
+	info := Info{Name: storage.Base(s.folder), Segments: len(s.segments), Damaged: len(s.damagedFiles)}
 	for _, file := range s.files {
 		info.Bytes += file.Size
 	}

@@ -14,12 +14,12 @@ import (
 func staleShards(ctx context.Context, store storage.Store, entries []storage.Entry) (map[string]bool, error) {
 	shards, stale := map[string][]string{}, map[string]bool{}
 	for _, entry := range entries {
-		if folder := filepath.Dir(entry.Path); filepath.Ext(entry.Path) == ".arrow" {
+		if folder := storage.Dir(entry.Path); filepath.Ext(entry.Path) == ".arrow" {
 			shards[folder] = append(shards[folder], entry.Path)
 		}
 	}
 	for _, entry := range entries {
-		folder := filepath.Dir(entry.Path)
+		folder := storage.Dir(entry.Path)
 		if filepath.Base(entry.Path) != "state.json" || len(shards) == 0 {
 			continue
 		}
@@ -37,7 +37,7 @@ func staleShards(ctx context.Context, store storage.Store, entries []storage.Ent
 			stale[path] = len(state.Files) > 0
 		}
 		for _, file := range state.Files {
-			path := filepath.Join(folder, file.Filename)
+			path := storage.Join(folder, file.Filename)
 			if !stale[path] {
 				return nil, fmt.Errorf("%s lists %s, which is missing; copy or save the dataset again", entry.Path, file.Filename)
 			}

@@ -35,7 +35,7 @@ func (o *Options) inspect(ctx context.Context, env stages.Env, files []storage.E
 	inputs := make([]*input, len(files))
 	how := columnar.Inspection{SplitBytes: splitBytes, Thorough: env.Thorough, Pool: env.Pool}
 	// Inspection uses the run's pool, so the files are spread over one of their own.
-	err := workers.New(env.Pool.Size()).Each(ctx, len(files), func(_, i int) error {
+	err := workers.New(storage.Seats(env.Pool.Size(), files)).Each(ctx, len(files), func(_, i int) error {
 		in := &input{Entry: files[i], binary: isBinary(o.formatOf(files[i].Path))}
 		inputs[i] = in
 		return in.use(ctx, env.Store, func(file storage.File) (err error) {
