@@ -25,11 +25,11 @@ stages:
   - write: {path: "${out}/days", partition_by: day}
   - write: {path: "${out}/one.csv"}
 `},
-	{Name: "dedup", Rows: 8, Memory: 4 << 10, Outputs: []string{"kept.jsonl"}, Spec: `
+	{Name: "dedup", Rows: 8, Memory: 2 << 10, Outputs: []string{"kept.jsonl"}, Spec: `
 stages:
   - read: {path: "${in}/a", columns: text}
   - normalize: {lowercase: true}
-  - dedup: {method: minhash, threshold: 0.5, mark: true}
+  - dedup: {method: minhash, threshold: 0.9, mark: true}
   - write: {path: "${out}/kept.jsonl"}
 `},
 	{Name: "vectorize", Rows: 6, Memory: 1 << 30, Outputs: []string{"vectors", "tfidf.parquet"}, Spec: `
