@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"lodepipe/columnar"
+	"lodepipe/columnar/published"
 	"lodepipe/columnar/storage"
 )
 
@@ -62,7 +62,7 @@ type joiner struct {
 	folder string
 
 	writer storage.Writer
-	file   outputFile
+	file   published.File
 	pieces []columnar.Piece
 }
 
@@ -70,10 +70,10 @@ func (j *joiner) open(ctx context.Context) error {
 	if j.writer != nil {
 		return nil
 	}
-	j.file, j.pieces = outputFile{Name: path.Join(j.folder, fmt.Sprintf("part-%05d%s", len(j.staged), j.Extension))}, nil
+	j.file, j.pieces = published.File{Name: path.Join(j.folder, fmt.Sprintf("%s%05d%s%s", published.PartPrefix, len(j.staged), j.tag, j.Extension))}, nil
 	header, err := j.Encoder.Header()
 	if err == nil {
-		j.writer, err = j.store.Create(ctx, filepath.Join(j.staging, j.file.Name), storage.Durable)
+		j.writer, err = j.store.Create(ctx, storage.Join(j.staging, j.file.Name), storage.Durable)
 	}
 	if err == nil {
 		_, err = j.writer.Write(header)
@@ -113,7 +113,7 @@ func (j *joiner) finish(ctx context.Context) error {
 		err = j.writer.Commit()
 	}
 	if err == nil {
-		j.file.Size, j.file.Mark, err = mark(ctx, j.store, filepath.Join(j.staging, j.file.Name))
+		j.file.Size, j.file.Mark, err = mark(ctx, j.store, storage.Join(j.staging, j.file.Name))
 	}
 	j.staged = append(j.staged, j.file)
 	return err

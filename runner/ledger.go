@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
 
 	"lodepipe/columnar/storage"
@@ -13,15 +12,19 @@ func (r *run) ledgers() []*output {
 	return slices.DeleteFunc(slices.Clone(r.outputs), func(o *output) bool { return !o.Ledger })
 }
 
+// unfinished is the name of this run's mark.
+func (o *output) unfinished() string { return stages.Unfinished + o.tag }
+
 // markLedgers stages each ledger's mark, which holds the way to the job's first ledger.
 func (r *run) markLedgers(ctx context.Context) error {
 	ledgers := r.ledgers()
 	for _, o := range ledgers {
-		first, err := filepath.Rel(o.path, ledgers[0].path)
-		if err == nil {
-			err = storage.Put(ctx, r.Store, filepath.Join(o.staging, stages.Unfinished), []byte(filepath.ToSlash(first)), storage.Durable)
-		}
+		first, err := storage.Rel(o.path, ledgers[0].path)
 		if err != nil {
+			// It is in another bucket, or on another drive.
+			first = ledgers[0].path
+		}
+		if err := storage.Put(ctx, r.Store, storage.Join(o.staging, o.unfinished()), []byte(first), storage.Durable); err != nil {
 			return err
 		}
 	}
@@ -40,12 +43,12 @@ func (r *run) finishLedgers(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := r.Store.Delete(ctx, filepath.Join(ledgers[0].path, stages.Unfinished)); err != nil {
+	if err := r.Store.Delete(ctx, storage.Join(ledgers[0].path, ledgers[0].unfinished())); err != nil {
 		return err
 	}
 	for _, o := range ledgers[1:] {
 		// The first mark has decided for all.
-		_ = r.Store.Delete(ctx, filepath.Join(o.path, stages.Unfinished))
+		_ = r.Store.Delete(ctx, storage.Join(o.path, o.unfinished()))
 	}
 	return nil
 }

@@ -1,48 +1,33 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"path/filepath"
+	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
+	"lodepipe/columnar/published"
 	"lodepipe/columnar/storage"
 	"lodepipe/jobs"
 	"lodepipe/stages"
 )
 
-const (
-	recordFormat = 2
-	// folderRecord starts with an underscore, so dataset readers pass over it.
-	folderRecord = "_lodepipe.json"
-)
-
 // desktopFiles appear in any folder that someone has looked at.
 var desktopFiles = []string{".DS_Store", "Thumbs.db", "desktop.ini"}
 
-// outputRecord says which files lodepipe wrote. It lies in an output folder, or beside a single file.
+// outputRecord says which files lodepipe wrote, and what made them.
 type outputRecord struct {
-	Format  int          `json:"format"`
-	Version string       `json:"lodepipe"`
-	Job     string       `json:"job"`
-	Files   []outputFile `json:"files"`
-	// Replaces is a single file's predecessor, which stays if a crash follows the writing of the record.
-	Replaces []outputFile `json:"replaces,omitempty"`
+	published.Record
 	// Origin is absent from format 1, and from a report's record.
 	Origin *Origin `json:"origin,omitempty"`
-}
-
-type outputFile struct {
-	Name string `json:"name"`
-	Rows int64  `json:"rows"`
-	Size int64  `json:"size"`
-	Mark string `json:"mark"`
 }
 
 // output is the place where a sink is published.
@@ -53,8 +38,12 @@ type output struct {
 	// path is absolute and has no symbolic links. staging is a hidden folder beside it.
 	path, staging string
 	// staged are this run's files, and kept those of earlier partitions.
-	staged, kept []outputFile
+	staged, kept []published.File
 	record       outputRecord
+	// In a bucket, tag sets the names of this run's files apart, and unwanted are files
+	// for it to delete from the folder: its own until it commits, and then those that they replace.
+	tag      string
+	unwanted []string
 }
 
 func findOutputs(plan *jobs.Plan, store storage.Store) ([]*output, error) {
@@ -75,23 +64,30 @@ func newOutput(planned *stages.Sink, stage string, store storage.Store) (*output
 	path, err := storage.RealPath(planned.Path)
 	o := &output{Sink: planned, stage: stage, store: store, path: path}
 	o.staging = o.beside("-new")
+	if o.inBucket() {
+		name := fmt.Sprintf("%016x", rand.Uint64())
+		o.tag, o.staging = "-"+name, storage.Join(o.staging, name)
+	}
 	return o, err
 }
 
 func (o *output) beside(suffix string) string {
-	return filepath.Join(filepath.Dir(o.path), "."+filepath.Base(o.path)+".lodepipe"+suffix)
+	return storage.Join(storage.Dir(o.path), "."+storage.Base(o.path)+".lodepipe"+suffix)
 }
 
 func (o *output) recordPath() string {
 	if o.Single {
 		return o.beside(".json")
 	}
-	return filepath.Join(o.path, folderRecord)
+	return storage.Join(o.path, published.RecordName)
 }
 
 // claim locks the output for this run, and refuses before any work what could not be published.
 func (o *output) claim(ctx context.Context) (release func(), err error) {
-	if storage.IsMountPoint(o.path) {
+	if o.inBucket() && storage.Dir(o.path) == o.path {
+		return nil, fmt.Errorf("%s: %s is a whole bucket, with no room beside it to stage an output; write to a folder in it", o.stage, o.Path)
+	}
+	if !o.inBucket() && storage.IsMountPoint(o.path) {
 		return nil, fmt.Errorf("%s: %s is a mount point, such as a container's volume, which cannot be replaced in one step; mount the folder above the output, or write to a path inside this one", o.stage, o.Path)
 	}
 	unlock, err := o.store.Lock(ctx, o.beside("-lock"))
@@ -101,13 +97,12 @@ func (o *output) claim(ctx context.Context) (release func(), err error) {
 		return nil, fmt.Errorf("%s: %s: %w", o.stage, o.Path, err)
 	}
 	release = func() {
-		// The next run deletes what this leaves.
-		_ = o.store.Delete(context.WithoutCancel(ctx), o.staging)
+		o.clean(ctx)
 		unlock()
 	}
-	var previous []outputFile
+	var previous []published.File
 	if err = o.tidy(ctx); err == nil {
-		previous, err = o.inspect(ctx)
+		_, previous, err = o.inspect(ctx)
 	}
 	if err == nil {
 		err = o.checkPartitionKeys(previous)
@@ -119,54 +114,95 @@ func (o *output) claim(ctx context.Context) (release func(), err error) {
 	return release, nil
 }
 
-// inspect returns the files that publishing would replace, or says why it may not.
-func (o *output) inspect(ctx context.Context) ([]outputFile, error) {
+// clean deletes what this run no longer needs. The next run deletes what it leaves.
+func (o *output) clean(ctx context.Context) {
+	ctx = context.WithoutCancel(ctx)
+	_ = o.sweep(ctx)
+	_ = o.store.Delete(ctx, o.staging)
+}
+
+// inspect returns the record and the files that publishing would replace, or says why it may not.
+func (o *output) inspect(ctx context.Context) (record outputRecord, files []published.File, _ error) {
 	entries, err := o.store.List(ctx, o.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return record, nil, nil
 	} else if err != nil {
-		return nil, err
+		return record, nil, err
 	}
 	switch isFile := len(entries) == 1 && entries[0].Path == o.path; {
 	case o.Single && !isFile:
-		return nil, fmt.Errorf("%s is a folder, but its extension asks for one file; choose another path", o.Path)
+		return record, nil, fmt.Errorf("%s is a folder, but its extension asks for one file; choose another path", o.Path)
 	case !o.Single && isFile:
-		return nil, fmt.Errorf("%s is a file, but a path without a format's extension is a folder of parts; choose another path", o.Path)
+		return record, nil, fmt.Errorf("%s is a file, but a path without a format's extension is a folder of parts; choose another path", o.Path)
 	}
-	record, err := o.readRecord(ctx)
+	if record, err = o.readRecord(ctx); err != nil {
+		return record, nil, err
+	}
+	if o.Single {
+		files, err = o.inspectFile(ctx, record)
+	} else {
+		files, err = o.inspectFolder(ctx, record, entries)
+	}
+	return record, files, err
+}
+
+func (o *output) inspectFile(ctx context.Context, record outputRecord) ([]published.File, error) {
+	_, mark, err := mark(ctx, o.store, o.path)
 	if err != nil {
 		return nil, err
 	}
-	known := map[string][]outputFile{}
-	for _, file := range slices.Concat(record.Files, record.Replaces) {
-		known[file.Mark] = append(known[file.Mark], file)
+	known := slices.Concat(record.Files, record.Replaces)
+	switch at := slices.IndexFunc(known, func(f published.File) bool { return f.Mark == mark }); {
+	case at >= 0:
+		return known[at : at+1], nil
+	case o.Table == nil:
+		return nil, fmt.Errorf("%s exists, and lodepipe did not write it or it has been edited; move it or choose another path", o.Path)
+	case !o.Overwrite:
+		return nil, fmt.Errorf("%s exists, and lodepipe did not write it or it has been edited; move it, choose another path or set `overwrite: true`", o.Path)
 	}
-	var files []outputFile
-	for _, entry := range entries {
-		if !o.Single && (entry.Path == o.recordPath() || o.Ledger && filepath.Base(entry.Path) == stages.Unfinished || slices.Contains(desktopFiles, filepath.Base(entry.Path))) {
-			continue
-		}
-		_, mark, err := mark(ctx, o.store, entry.Path)
-		if err != nil {
-			return nil, err
-		}
-		at := slices.IndexFunc(known[mark], func(f outputFile) bool { return o.Single || filepath.Join(o.path, f.Name) == entry.Path })
-		switch {
-		case at >= 0:
-			files = append(files, known[mark][at])
-		case !o.Single:
-			return nil, fmt.Errorf("the folder %s holds %s, which lodepipe did not write or which has been edited; move that file or choose another path", o.Path, entry.Path)
-		case o.Table == nil:
-			return nil, fmt.Errorf("%s exists, and lodepipe did not write it or it has been edited; move it or choose another path", o.Path)
-		case !o.Overwrite:
-			return nil, fmt.Errorf("%s exists, and lodepipe did not write it or it has been edited; move it, choose another path or set `overwrite: true`", o.Path)
-		}
+	return nil, nil
+}
+
+func (o *output) inspectFolder(ctx context.Context, record outputRecord, entries []storage.Entry) ([]published.File, error) {
+	known, passed := map[string]published.File{}, map[string]bool{o.recordPath(): true}
+	for _, file := range record.Files {
+		known[storage.Join(o.path, file.Name)] = file
 	}
-	return files, nil
+	for _, path := range o.inside(record.Leftovers) {
+		passed[path] = true
+	}
+	var recorded time.Time
+	if at := slices.IndexFunc(entries, func(e storage.Entry) bool { return e.Path == o.recordPath() }); at >= 0 {
+		recorded = entries[at].Modified
+	}
+	entries = slices.DeleteFunc(entries, func(e storage.Entry) bool {
+		name := storage.Base(e.Path)
+		return passed[e.Path] || o.Ledger && name == cmp.Or(record.Unfinished, stages.Unfinished) || slices.Contains(desktopFiles, name)
+	})
+	files := make([]published.File, len(entries))
+	return files, overlap(ctx, o.path, len(entries), func(i int) error {
+		entry := entries[i]
+		file, own := known[entry.Path]
+		// A bucket's own clock dates every write, so a part that is no newer than the record has not been edited.
+		if own && (!o.inBucket() || entry.Size != file.Size || entry.Modified.After(recorded)) {
+			_, mark, err := mark(ctx, o.store, entry.Path)
+			if err != nil {
+				return err
+			}
+			own = mark == file.Mark
+		}
+		if files[i] = file; !own {
+			return fmt.Errorf("the folder %s holds %s, which lodepipe did not write or which has been edited; move that file or choose another path", o.Path, entry.Path)
+		}
+		return nil
+	})
 }
 
 // tidy clears what a killed run left beside the output, and puts back a folder that it had moved aside.
 func (o *output) tidy(ctx context.Context) error {
+	if o.inBucket() {
+		return o.takeOver(ctx)
+	}
 	aside := storage.Aside(o.staging)
 	_, err := o.store.Children(ctx, o.path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -182,24 +218,26 @@ func (o *output) tidy(ctx context.Context) error {
 	return o.store.Delete(ctx, o.staging)
 }
 
-// stageRecord writes the record among the staged files, so that swapping needs no room on the disk.
-func (o *output) stageRecord(ctx context.Context) error {
-	data, err := json.MarshalIndent(o.record, "", "  ")
+// stageRecord writes a record among the staged files, so that swapping needs no room on the disk.
+func (o *output) stageRecord(ctx context.Context, name string, record outputRecord) error {
+	data, err := json.MarshalIndent(record, "", "  ")
 	if err != nil {
 		return err
 	}
-	return storage.Put(ctx, o.store, filepath.Join(o.staging, folderRecord), data, storage.Durable)
+	return storage.Put(ctx, o.store, storage.Join(o.staging, name), data, storage.Durable)
 }
 
 // swap puts the staged output in place. A single file's record goes first.
 func (o *output) swap(ctx context.Context) error {
-	if !o.Single {
+	if !o.Single && o.inBucket() {
+		return o.commit(ctx)
+	} else if !o.Single {
 		return o.store.Swap(ctx, o.staging, o.path)
 	}
-	if err := o.store.Swap(ctx, filepath.Join(o.staging, folderRecord), o.recordPath()); err != nil {
+	if err := o.store.Swap(ctx, storage.Join(o.staging, published.RecordName), o.recordPath()); err != nil {
 		return err
 	}
-	return o.store.Swap(ctx, filepath.Join(o.staging, o.staged[0].Name), o.path)
+	return o.store.Swap(ctx, storage.Join(o.staging, o.staged[0].Name), o.path)
 }
 
 // mark recognizes a file by its size and both its ends. Unlike a time, that survives a copy.

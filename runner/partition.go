@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,6 +11,8 @@ import (
 
 	"lodepipe/columnar"
 	"lodepipe/columnar/hive"
+	"lodepipe/columnar/published"
+	"lodepipe/columnar/storage"
 	"lodepipe/stages"
 )
 
@@ -43,7 +44,7 @@ func partition(sink *stages.Sink, batches []arrow.Record) (map[string][]arrow.Re
 }
 
 // checkPartitionKeys refuses previous partitions by other columns, which this run can neither replace nor keep.
-func (o *output) checkPartitionKeys(previous []outputFile) error {
+func (o *output) checkPartitionKeys(previous []published.File) error {
 	named := func(folder, key string) bool { return strings.HasPrefix(folder, hive.Escape(key)+"=") }
 	for _, file := range previous {
 		if folder := path.Dir(file.Name); !o.DropPartitions && folder != "." && !slices.EqualFunc(strings.Split(folder, "/"), o.PartitionBy, named) {
@@ -53,17 +54,17 @@ func (o *output) checkPartitionKeys(previous []outputFile) error {
 	return nil
 }
 
-func (o *output) otherLayout(file outputFile) error {
+func (o *output) otherLayout(file published.File) error {
 	return fmt.Errorf("%s holds %s, from a job with another `partition_by` or format; choose another path, or set `drop_partitions: true`", o.Path, file.Name)
 }
 
-// keepPartitions stages, unchanged, the previous files of the partitions that this run has no rows for.
-func (o *output) keepPartitions(ctx context.Context, previous []outputFile) error {
+// keepPartitions stages, unchanged, the previous files of the partitions that this run has no rows for. In a bucket they stay where they are.
+func (o *output) keepPartitions(ctx context.Context, previous []published.File) error {
 	produced := map[string]bool{".": true}
 	for _, file := range o.staged {
 		produced[path.Dir(file.Name)] = true
 	}
-	kept := slices.DeleteFunc(slices.Clone(previous), func(f outputFile) bool { return produced[path.Dir(f.Name)] })
+	kept := slices.DeleteFunc(slices.Clone(previous), func(f published.File) bool { return produced[path.Dir(f.Name)] })
 	if o.DropPartitions || len(kept) == 0 {
 		return nil
 	}
@@ -74,13 +75,16 @@ func (o *output) keepPartitions(ctx context.Context, previous []outputFile) erro
 		if !strings.HasSuffix(file.Name, o.Extension) {
 			return o.otherLayout(file)
 		}
-		if err := o.store.Copy(ctx, filepath.Join(o.path, file.Name), filepath.Join(o.staging, file.Name)); err != nil {
+		if o.inBucket() {
+			continue
+		}
+		if err := o.store.Copy(ctx, storage.Join(o.path, file.Name), storage.Join(o.staging, file.Name)); err != nil {
 			return err
 		}
 	}
 	// The empty file that holds the schema of no rows is not needed beside them.
 	if o.staged[0].Rows == 0 {
-		if err := o.store.Delete(ctx, filepath.Join(o.staging, o.staged[0].Name)); err != nil {
+		if err := o.store.Delete(ctx, storage.Join(o.staging, o.staged[0].Name)); err != nil {
 			return err
 		}
 		o.staged = nil

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,20 +29,20 @@ type workNote struct {
 
 // beginWork frees the room that abandoned runs hold, and notes this one.
 func (r *run) beginWork(ctx context.Context) error {
-	folder := filepath.Dir(r.work)
+	folder := storage.Dir(r.work)
 	names, err := r.Store.Children(ctx, folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	for _, name := range names {
 		// A run that was killed while it wrote the note has left half of one.
-		if strings.HasPrefix(name, filepath.Base(r.work)+".json.") {
-			if err := r.Store.Delete(ctx, filepath.Join(folder, name)); err != nil {
+		if strings.HasPrefix(name, storage.Base(r.work)+".json.") {
+			if err := r.Store.Delete(ctx, storage.Join(folder, name)); err != nil {
 				return err
 			}
 		}
-		if match := noteName.FindStringSubmatch(name); match != nil && match[1] != filepath.Base(r.work) {
-			work := filepath.Join(folder, match[1])
+		if match := noteName.FindStringSubmatch(name); match != nil && match[1] != storage.Base(r.work) {
+			work := storage.Join(folder, match[1])
 			if err := r.prune(ctx, work); err != nil && !errors.Is(err, storage.ErrLocked) && !errors.Is(err, fs.ErrNotExist) {
 				r.Log(fmt.Sprintf("could not prune %s: %v", work, err))
 			}
@@ -110,5 +109,6 @@ func (r *run) pruneStaging(ctx context.Context, path string) error {
 		return err
 	}
 	defer unlock()
+	defer o.clean(ctx)
 	return o.tidy(ctx)
 }

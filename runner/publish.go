@@ -3,8 +3,10 @@ package runner
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
+
+	"lodepipe/columnar/published"
+	"lodepipe/columnar/storage"
 )
 
 // publish swaps the staged outputs into place. All that can be refused or can fill a disk comes before the first swap.
@@ -21,6 +23,11 @@ func (r *run) publish(ctx context.Context) error {
 	if err := r.stageReport(ctx, true); err != nil {
 		return err
 	}
+	for _, o := range r.outputs {
+		if err := o.place(ctx); err != nil {
+			return fmt.Errorf("%s: %w", o.stage, err)
+		}
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -31,6 +38,15 @@ func (r *run) publish(ctx context.Context) error {
 		}
 		if !o.Ledger {
 			r.summary.Outputs = append(r.summary.Outputs, o.summarize())
+		}
+	}
+	for _, o := range r.outputs {
+		if err := o.sweep(context.WithoutCancel(ctx)); err != nil {
+			return fmt.Errorf("%s: %s is published, but parts that it replaced remain until the next run: %w", o.stage, o.Path, err)
+		}
+		// The work folder, which is deleted next, may be a successor's by now.
+		if err := o.confirm(context.WithoutCancel(ctx)); err != nil {
+			return fmt.Errorf("%s: %w", o.stage, err)
 		}
 	}
 	// The report comes last, since it says that the outputs are published.
@@ -47,7 +63,7 @@ func (o *output) summarize() OutputSummary {
 
 // approve looks again at what an output will replace, since hours may have passed, and stages its record.
 func (r *run) approve(ctx context.Context, o *output, origin *Origin) error {
-	previous, err := o.inspect(ctx)
+	old, previous, err := o.inspect(ctx)
 	if err != nil {
 		return err
 	}
@@ -57,13 +73,17 @@ func (r *run) approve(ctx context.Context, o *output, origin *Origin) error {
 		}
 	}
 	files := slices.Concat(o.staged, o.kept)
-	hasRows := func(f outputFile) bool { return f.Rows > 0 }
+	hasRows := func(f published.File) bool { return f.Rows > 0 }
 	if !o.AllowEmpty && slices.ContainsFunc(previous, hasRows) && !slices.ContainsFunc(files, hasRows) {
 		return fmt.Errorf("this run has no rows for %s, which holds some; set `allow_empty: true` to replace them with none", o.Path)
 	}
-	o.record = outputRecord{Format: recordFormat, Version: r.release(), Job: r.plan.Redact(r.plan.Name), Files: files, Origin: origin}
+	o.record = outputRecord{published.Record{Format: published.Format, Version: r.release(), Job: r.plan.Redact(r.plan.Name), Files: files}, origin}
 	if o.Single {
-		o.record.Files[0].Name, o.record.Replaces = r.plan.Redact(filepath.Base(o.path)), previous
+		o.record.Files[0].Name, o.record.Replaces = r.plan.Redact(storage.Base(o.path)), previous
+	} else if o.inBucket() {
+		if err := o.succeed(ctx, old, previous); err != nil {
+			return err
+		}
 	}
-	return o.stageRecord(ctx)
+	return o.stageRecord(ctx, published.RecordName, o.record)
 }

@@ -2,16 +2,14 @@ package runner
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
 
+	"lodepipe/columnar/published"
 	"lodepipe/columnar/storage"
 	"lodepipe/jobs"
 	"lodepipe/stages"
@@ -105,20 +103,8 @@ func (r *run) release() string {
 }
 
 func (o *output) readRecord(ctx context.Context) (record outputRecord, err error) {
-	data, err := storage.ReadAll(ctx, o.store, o.recordPath())
-	if errors.Is(err, fs.ErrNotExist) {
-		return record, nil
-	}
-	if err == nil {
-		err = json.Unmarshal(data, &record)
-	}
-	if err == nil && record.Format > recordFormat {
-		err = fmt.Errorf("it has format %d, from lodepipe %s; upgrade to replace this output", record.Format, record.Version)
-	}
-	if err != nil {
-		return record, fmt.Errorf("%s: %w", o.recordPath(), err)
-	}
-	return record, nil
+	err = published.Load(ctx, o.store, o.recordPath(), &record)
+	return record, err
 }
 
 // ReadOrigin says what made the file or folder at path. It gives nil unless that is just what
@@ -133,10 +119,10 @@ func ReadOrigin(ctx context.Context, store storage.Store, path string) (*Origin,
 		return nil, err
 	}
 	record, err := o.readRecord(ctx)
-	if err != nil || record.Format == 0 {
+	if err != nil || len(record.Files) == 0 {
 		return nil, err
 	}
-	files, err := o.inspect(ctx)
+	_, files, err := o.inspect(ctx)
 	if err != nil || len(files) != len(record.Files) || o.Single && len(files) == 1 && files[0].Mark != record.Files[0].Mark {
 		return nil, ctx.Err()
 	}

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"lodepipe/columnar"
+	"lodepipe/columnar/published"
 	"lodepipe/columnar/storage"
 	"lodepipe/internal/report"
 	"lodepipe/internal/workers"
@@ -21,12 +21,12 @@ import (
 )
 
 // stageReport writes the page beside its place, and approves it like any output.
-func (r *run) stageReport(ctx context.Context, published bool) error {
+func (r *run) stageReport(ctx context.Context, passed bool) error {
 	if r.report == nil {
 		return nil
 	}
 	err := workers.Guard(func() error {
-		page, err := r.describe(ctx, published)
+		page, err := r.describe(ctx, passed)
 		if err != nil {
 			return err
 		}
@@ -34,16 +34,19 @@ func (r *run) stageReport(ctx context.Context, published bool) error {
 		if err != nil {
 			return err
 		}
-		file := outputFile{Name: "page"}
-		path := filepath.Join(r.report.staging, file.Name)
+		file := published.File{Name: "page"}
+		path := storage.Join(r.report.staging, file.Name)
 		if err := storage.Put(ctx, r.Store, path, data, storage.Durable); err != nil {
 			return err
 		}
 		if file.Size, file.Mark, err = mark(ctx, r.Store, path); err != nil {
 			return err
 		}
-		r.report.staged = []outputFile{file}
-		return r.approve(ctx, r.report, nil)
+		r.report.staged = []published.File{file}
+		if err := r.approve(ctx, r.report, nil); err != nil {
+			return err
+		}
+		return r.report.confirm(ctx)
 	})
 	if err != nil {
 		return fmt.Errorf("report: %w", err)
@@ -62,11 +65,11 @@ func (r *run) swapReport(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) describe(ctx context.Context, published bool) (report.Page, error) {
+func (r *run) describe(ctx context.Context, passed bool) (report.Page, error) {
 	redact := r.plan.Redact
 	page := report.Page{
 		Name: redact(r.plan.Name), Version: r.release(), Started: r.started, Elapsed: time.Since(r.started),
-		Limit: r.Limit, Published: published,
+		Limit: r.Limit, Published: passed,
 	}
 	for i, stage := range r.plan.Stages {
 		s := r.summary.Stages[i]

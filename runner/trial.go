@@ -1,18 +1,18 @@
 package runner
 
 import (
-	"path/filepath"
 	"slices"
 
+	"lodepipe/columnar/storage"
 	"lodepipe/jobs"
 	"lodepipe/stages"
 )
 
 // makeTrial cuts each source to its first rows, and moves each output into the work folder.
 func makeTrial(plan *jobs.Plan, settings Settings) {
-	folder := filepath.Join(settings.workDir(), "trial")
+	folder := storage.Join(settings.workDir(), "trial")
 	if plan.Report != nil {
-		plan.Report.Path = filepath.Join(folder, filepath.Base(plan.Report.Path))
+		plan.Report.Path = storage.Join(folder, storage.Base(plan.Report.Path))
 	}
 	for _, stage := range plan.Stages {
 		for _, source := range stage.Sources {
@@ -24,11 +24,11 @@ func makeTrial(plan *jobs.Plan, settings Settings) {
 		}
 		taken := map[string]bool{}
 		for _, sink := range slices.Backward(stage.Sinks) {
-			name := filepath.Base(sink.Path)
+			name := storage.Base(sink.Path)
 			for taken[name] {
 				name = "other-" + name
 			}
-			sink.Path, taken[name] = filepath.Join(folder, stage.Name, name), true
+			sink.Path, taken[name] = storage.Join(folder, stage.Name, name), true
 			sink.AllowEmpty, sink.DropPartitions, sink.Overwrite = true, true, false
 		}
 	}

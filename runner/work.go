@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -29,11 +28,11 @@ func (r *run) dropStaleWork(ctx context.Context) error {
 	}
 	phases := map[string]*phase{}
 	for _, p := range r.phases {
-		phases[filepath.Join(r.work, p.key)] = p
+		phases[storage.Join(r.work, p.key)] = p
 	}
 	keep := map[string]bool{r.driftMark(): true}
 	for _, entry := range entries {
-		p := phases[filepath.Dir(entry.Path)]
+		p := phases[storage.Dir(entry.Path)]
 		if p == nil || !strings.HasSuffix(entry.Path, manifestSuffix) {
 			continue
 		}
@@ -47,12 +46,13 @@ func (r *run) dropStaleWork(ctx context.Context) error {
 			keep[path], p.earlier = true, append(p.earlier, path)
 		}
 	}
+	var stale []string
 	for _, entry := range entries {
-		if err == nil && !keep[entry.Path] {
-			err = r.Store.Delete(ctx, entry.Path)
+		if !keep[entry.Path] {
+			stale = append(stale, entry.Path)
 		}
 	}
-	return err
+	return deleteAll(ctx, r.Store, stale)
 }
 
 // dropSuperseded deletes the tasks of earlier runs that a finished phase had no use for.
@@ -67,13 +67,11 @@ func (r *run) dropSuperseded(ctx context.Context, p *phase) error {
 }
 
 func deleteAll(ctx context.Context, store storage.Store, paths []string) error {
-	for _, path := range paths {
-		if err := store.Delete(ctx, path); err != nil {
-			return err
-		}
+	if len(paths) == 0 {
+		return nil
 	}
-	return nil
+	return overlap(ctx, paths[0], len(paths), func(i int) error { return store.Delete(ctx, paths[i]) })
 }
 
 // driftMark is a file which says that a sampled schema has proved wrong for this job.
-func (r *run) driftMark() string { return filepath.Join(r.work, "drifted") }
+func (r *run) driftMark() string { return storage.Join(r.work, "drifted") }

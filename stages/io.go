@@ -105,5 +105,8 @@ type Sink struct {
 	Ledger bool
 }
 
-// Unfinished names a file in a ledger. It holds the relative path of the job's first ledger, whose own such file decides for all.
+// Unfinished names a file in a ledger, or in a bucket starts its name. It holds the path of the job's first ledger, whose own such file decides for all.
 const Unfinished = "_unfinished"
+
+// LedgerSuffix ends the name of a ledger's folder.
+const LedgerSuffix = ".lodepipe-keys"

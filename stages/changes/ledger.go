@@ -2,9 +2,7 @@ package changes
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +11,7 @@ import (
 
 	"lodepipe/columnar"
 	"lodepipe/columnar/ipc"
+	"lodepipe/columnar/published"
 	"lodepipe/columnar/storage"
 	"lodepipe/internal/workers"
 	"lodepipe/stages"
@@ -63,28 +62,29 @@ func findLedger(ctx context.Context, store storage.Store, output string) (l ledg
 	if l.output, err = storage.RealPath(output); err != nil {
 		return l, err
 	}
-	l.path = filepath.Join(filepath.Dir(l.output), "."+filepath.Base(l.output)+".lodepipe-keys")
-	entries, err := store.List(ctx, l.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return l, nil
-	} else if err != nil {
+	l.path = storage.Join(storage.Dir(l.output), "."+storage.Base(l.output)+stages.LedgerSuffix)
+	entries, missing, err := published.List(ctx, store, l.path)
+	if len(missing) > 0 {
+		err = fmt.Errorf("%s, which held keys of the previous output, is missing; run the job again, or delete %s to start afresh", missing[0], l.path)
+	}
+	if err != nil || len(entries) == 0 {
 		return l, err
 	}
 	for _, entry := range entries {
-		switch name := filepath.Base(entry.Path); {
-		case name == stages.Unfinished:
+		switch name := storage.Base(entry.Path); {
+		case isMark(entry):
 			if l.unfinished, err = isUnfinished(ctx, store, entry.Path); err != nil {
 				return l, err
 			}
-		case !strings.HasPrefix(name, "part-"):
+		case !strings.HasPrefix(name, published.PartPrefix):
 		case filepath.Ext(name) != partExtension:
 			return l, fmt.Errorf("%s is in a format that this lodepipe does not know; upgrade it", entry.Path)
 		default:
 			l.parts = append(l.parts, entry)
 		}
 	}
-	files, err := store.List(ctx, l.output)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	files, _, err := published.List(ctx, store, l.output)
+	if err != nil {
 		return l, err
 	}
 	// Deleting an output starts afresh.
@@ -92,8 +92,8 @@ func findLedger(ctx context.Context, store storage.Store, output string) (l ledg
 		l.parts = nil
 	}
 	for _, file := range files {
-		if folder, inside := strings.CutPrefix(filepath.Dir(file.Path), l.output+string(filepath.Separator)); inside && strings.HasPrefix(filepath.Base(file.Path), "part-") {
-			l.folders = append(l.folders, filepath.ToSlash(folder))
+		if folder, inside := storage.Within(l.output, storage.Dir(file.Path)); inside && folder != "." && strings.HasPrefix(storage.Base(file.Path), published.PartPrefix) {
+			l.folders = append(l.folders, folder)
 		}
 	}
 	l.folders = slices.Compact(l.folders)
@@ -106,11 +106,16 @@ func isUnfinished(ctx context.Context, store storage.Store, mark string) (bool, 
 	if err != nil {
 		return false, err
 	}
-	names, err := store.Children(ctx, filepath.Join(filepath.Dir(mark), filepath.FromSlash(string(first))))
-	if errors.Is(err, fs.ErrNotExist) {
-		return true, nil
+	path := string(first)
+	if !storage.IsURL(path) && !filepath.IsAbs(path) {
+		path = storage.Join(storage.Dir(mark), path)
 	}
-	return slices.Contains(names, stages.Unfinished), err
+	entries, _, err := published.List(ctx, store, path)
+	return len(entries) == 0 || slices.ContainsFunc(entries, isMark), err
+}
+
+func isMark(entry storage.Entry) bool {
+	return strings.HasPrefix(storage.Base(entry.Path), stages.Unfinished)
 }
 
 func (l ledger) identity() string {

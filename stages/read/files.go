@@ -15,6 +15,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"lodepipe/columnar"
+	"lodepipe/columnar/published"
 	"lodepipe/columnar/storage"
 	"lodepipe/stages"
 )
@@ -35,7 +36,7 @@ func (o *Options) files(ctx context.Context, p *stages.Planner) []storage.Entry 
 			p.Problemf("path", "%v", err)
 		}
 		for _, entry := range entries {
-			if path, _ := filepath.Abs(entry.Path); !seen[path] {
+			if path, _ := storage.Abs(entry.Path); !seen[path] {
 				seen[path], files = true, append(files, entry)
 			}
 		}
@@ -54,20 +55,46 @@ func (o *Options) match(ctx context.Context, store storage.Store, pattern string
 		if base, glob = doublestar.SplitPattern(filepath.ToSlash(pattern)); !doublestar.ValidatePattern(glob) {
 			return nil, fmt.Errorf("%s does not exist and is not a valid glob", pattern)
 		}
-		entries, err = candidates(ctx, store, base, glob)
+		if storage.IsURL(base) {
+			entries, err = bucketCandidates(ctx, store, base, glob)
+		} else {
+			entries, err = candidates(ctx, store, base, glob)
+		}
 		slices.SortFunc(entries, func(a, b storage.Entry) int { return storage.Compare(a.Path, b.Path) })
 	}
 	if err != nil {
 		return nil, err
 	}
-	entries = slices.DeleteFunc(entries, func(entry storage.Entry) bool {
-		below, _ := filepath.Rel(base, entry.Path)
-		return entry.Path != pattern && !o.matches(glob, filepath.ToSlash(below))
-	})
-	if len(entries) == 0 {
+	found := len(entries)
+	entries, missing, err := published.Follow(ctx, store, base, entries)
+	if err != nil {
+		return nil, err
+	}
+	wanted := func(path string) bool {
+		below, inside := storage.Within(base, path)
+		return below == "." && base == pattern || inside && o.matches(glob, below)
+	}
+	if at := slices.IndexFunc(missing, wanted); at >= 0 {
+		return nil, fmt.Errorf("%s is missing, but its folder's %s lists it; if a run was replacing the folder, try again, or else publish it again", missing[at], published.RecordName)
+	}
+	if found > 0 && len(entries) == 0 && base == pattern {
+		return nil, fmt.Errorf("%s does not exist: no run has committed the files that are there", pattern)
+	}
+	if entries = slices.DeleteFunc(entries, func(entry storage.Entry) bool { return !wanted(entry.Path) }); len(entries) == 0 {
 		return nil, fmt.Errorf("%s matches no file", pattern)
 	}
 	return entries, nil
+}
+
+// bucketCandidates lists the keys that start as the glob does, and base's record. One listing costs less than one for each folder.
+func bucketCandidates(ctx context.Context, store storage.Store, base, glob string) ([]storage.Entry, error) {
+	prefix := glob[:strings.IndexAny(glob+"*", `*?[{\`)]
+	entries, err := storage.ListPrefix(ctx, store, base, prefix)
+	if err != nil || strings.HasPrefix(published.RecordName, prefix) {
+		return entries, err
+	}
+	record, err := storage.ListPrefix(ctx, store, base, published.RecordName)
+	return append(entries, record...), err
 }
 
 // candidates lists the files below base, entering only the folders that the glob could match.
@@ -85,7 +112,7 @@ func candidates(ctx context.Context, store storage.Store, base, glob string) (en
 	}
 	for _, name := range names {
 		if doublestar.MatchUnvalidated(first, name) {
-			below, err := candidates(ctx, store, filepath.Join(base, name), rest)
+			below, err := candidates(ctx, store, storage.Join(base, name), rest)
 			if err != nil {
 				return nil, err
 			}
