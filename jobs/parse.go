@@ -91,10 +91,14 @@ func readSpec(path string) ([]byte, error) {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("cannot read the job: %w", cause.Err)
 	}
+	return decodeSpec(data)
+}
+
+func decodeSpec(data []byte) ([]byte, error) {
 	if len(data) > maxSpecBytes {
 		return nil, errors.New("a job is a YAML file of at most 1 MiB, and this file is larger")
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return data, err
 }
 

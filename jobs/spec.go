@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,6 +30,9 @@ type Spec struct {
 	found   findings
 	hidden  masks
 	written Written
+	// given is what was written before its secrets were hidden, and hasSecrets says that it has any.
+	given      Written
+	hasSecrets bool
 }
 
 // entry is one item of `stages`.
@@ -49,6 +53,18 @@ type entry struct {
 func Load(path string, set map[string]string) (*Spec, error) {
 	text, err := readSpec(path)
 	if err != nil {
+		return nil, Problems{{File: path, Message: err.Error()}}
+	}
+	return load(path, text, set, Kinds())
+}
+
+// Parse is Load for a spec that is not on this machine's disk. A failure to read it comes back as it is.
+func Parse(path string, file io.Reader, set map[string]string) (*Spec, error) {
+	text, err := io.ReadAll(io.LimitReader(file, maxSpecBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if text, err = decodeSpec(text); err != nil {
 		return nil, Problems{{File: path, Message: err.Error()}}
 	}
 	return load(path, text, set, Kinds())

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"path/filepath"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -31,6 +30,11 @@ type manifest struct {
 
 	// Attempt begins the name of each of the task's files. No two attempts share one.
 	Attempt string `json:"attempt"`
+
+	// Only a run that several processes share notes who did a task, and when.
+	Submission string    `json:"submission,omitempty"`
+	Started    time.Time `json:"started,omitzero"`
+	Ended      time.Time `json:"ended,omitzero"`
 
 	// folder holds the files, and own is the manifest's path in it.
 	folder, own string
@@ -66,7 +70,7 @@ const manifestSuffix = ".json"
 // errDamaged is about a task's manifest or files. They are not synced, so a power cut may leave them so.
 var errDamaged = errors.New("a scratch file is damaged")
 
-func (m *manifest) path(name string) string { return filepath.Join(m.folder, m.Attempt+"."+name) }
+func (m *manifest) path(name string) string { return storage.Join(m.folder, m.Attempt+"."+name) }
 
 // paths lists the manifest, and then its files.
 func (m *manifest) paths() []string {
@@ -79,7 +83,7 @@ func (m *manifest) paths() []string {
 
 // commit makes the attempt the task's result and returns m, unless another was first. Tasks
 // downstream may have read that one's files, so it returns that one and deletes its own.
-func (m *manifest) commit(ctx context.Context, store storage.Store) (*manifest, error) {
+func (m *manifest) commit(ctx context.Context, store storage.Store, load manifestLoader) (*manifest, error) {
 	data, err := json.Marshal(m)
 	if err != nil {
 		return nil, err
@@ -89,7 +93,7 @@ func (m *manifest) commit(ctx context.Context, store storage.Store) (*manifest, 
 			return m, err
 		}
 		// A put that was retried may find itself.
-		if first, err := loadManifest(ctx, store, m.own); err != nil || first != nil && first.Attempt == m.Attempt {
+		if first, err := load(ctx, store, m.own); err != nil || first != nil && first.Attempt == m.Attempt {
 			return m, err
 		} else if first != nil {
 			return first, deleteAll(ctx, store, m.paths()[1:])
@@ -99,7 +103,7 @@ func (m *manifest) commit(ctx context.Context, store storage.Store) (*manifest, 
 }
 
 func readManifest(ctx context.Context, store storage.Store, path string) (*manifest, error) {
-	m := &manifest{folder: filepath.Dir(path), own: path}
+	m := &manifest{folder: storage.Dir(path), own: path}
 	data, err := storage.ReadAll(ctx, store, path)
 	if err == nil && (json.Unmarshal(data, m) != nil || m.Attempt == "") {
 		return &manifest{own: path}, errDamaged
@@ -107,7 +111,31 @@ func readManifest(ctx context.Context, store storage.Store, path string) (*manif
 	return m, err
 }
 
-// loadManifest returns nil unless the task is done and its files are whole. It deletes a task that is damaged.
+// manifestLoader returns nil unless the task is done and its files are whole.
+type manifestLoader func(ctx context.Context, store storage.Store, path string) (*manifest, error)
+
+// loadSharedManifest trusts files of the right size, since a shared run syncs them. Of a
+// damaged task it deletes only the manifest: another process may be reading the files.
+func loadSharedManifest(ctx context.Context, store storage.Store, path string) (*manifest, error) {
+	m, err := readManifest(ctx, store, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for name, file := range m.Files {
+		if err == nil {
+			var found []storage.Entry
+			if found, err = store.List(ctx, m.path(name)); errors.Is(err, fs.ErrNotExist) || err == nil && (len(found) != 1 || found[0].Size != file.Size) {
+				err = errDamaged
+			}
+		}
+	}
+	if errors.Is(err, errDamaged) {
+		return nil, store.Delete(ctx, path)
+	}
+	return m, err
+}
+
+// loadManifest checks every file's sum, and deletes a task that is damaged.
 func loadManifest(ctx context.Context, store storage.Store, path string) (*manifest, error) {
 	m, err := readManifest(ctx, store, path)
 	for name, file := range m.Files {
@@ -150,8 +178,8 @@ type taskWriter struct {
 	hash   *xxh3.Hasher
 }
 
-func newTaskWriter(ctx context.Context, store storage.Store, path string) (*taskWriter, error) {
-	file, err := store.Create(ctx, path, storage.Scratch)
+func newTaskWriter(ctx context.Context, store storage.Store, path string, durability storage.Durability) (*taskWriter, error) {
+	file, err := store.Create(ctx, path, durability)
 	if err != nil {
 		return nil, err
 	}

@@ -13,14 +13,14 @@ func TestTheFirstAttemptToCommitStands(t *testing.T) {
 	ctx, store, folder := t.Context(), storage.Local{}, t.TempDir()
 	commit := func(name string) *manifest {
 		m := &manifest{Attempt: name, folder: folder, own: filepath.Join(folder, "task.json")}
-		w, err := newTaskWriter(ctx, store, m.path("rows"))
+		w, err := newTaskWriter(ctx, store, m.path("rows"), storage.Scratch)
 		if err == nil {
 			_, _ = w.Write([]byte(name))
 			err = w.commit()
 		}
 		if err == nil {
 			m.Files = map[string]taskFile{"rows": w.taskFile}
-			m, err = m.commit(ctx, store)
+			m, err = m.commit(ctx, store, loadManifest)
 		}
 		if err != nil {
 			t.Fatal(err)
@@ -47,7 +47,7 @@ func TestAPartsBlocksAreFoundInTheManifestOrTheFile(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	for _, count := range []int{manifestBlocks, 500} {
 		path := filepath.Join(t.TempDir(), "spill")
-		w, err := newTaskWriter(t.Context(), storage.Local{}, path)
+		w, err := newTaskWriter(t.Context(), storage.Local{}, path, storage.Scratch)
 		if err != nil {
 			t.Fatal(err)
 		}

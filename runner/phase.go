@@ -77,9 +77,11 @@ func (p *phase) follows(other *phase) bool {
 }
 
 // ordinals has the rows before each shard, and then the total, as far as tasks are done.
-func (t *table) ordinals() stages.Ordinals {
+func (t *table) ordinals() stages.Ordinals { return t.ordinalsIn(t.phase.manifests) }
+
+func (t *table) ordinalsIn(manifests []*manifest) stages.Ordinals {
 	starts := stages.Ordinals{0}
-	for _, m := range t.phase.manifests {
+	for _, m := range manifests {
 		if m == nil {
 			break
 		}
@@ -94,7 +96,11 @@ func (t *table) rows() int64 {
 }
 
 // concurrency is the number of tasks that run at once.
-func (r *run) concurrency() int { return int(max(1, min(int64(r.pool.Size()), r.Memory/taskMemory))) }
+func (r *run) concurrency() int { return concurrency(r.pool, r.Memory) }
+
+func concurrency(pool *workers.Pool, memory int64) int {
+	return int(max(1, min(int64(pool.Size()), memory/taskMemory)))
+}
 
 func (r *run) runPhases(ctx context.Context) error {
 	if err := r.dropStaleWork(ctx); err != nil {
@@ -140,6 +146,11 @@ func (r *run) runPhase(ctx context.Context, p *phase, shares []share, meter *met
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return r.runTasks(ctx, p, shares, meter) })
+	r.stageOutputs(ctx, group, p)
+	return group.Wait()
+}
+
+func (r *run) stageOutputs(ctx context.Context, group *errgroup.Group, p *phase) {
 	for _, o := range r.outputs {
 		if s := r.sinks[o.Sink]; s.table.phase == p {
 			group.Go(func() error {
@@ -150,7 +161,6 @@ func (r *run) runPhase(ctx context.Context, p *phase, shares []share, meter *met
 			})
 		}
 	}
-	return group.Wait()
 }
 
 // runTasks starts the tasks in order. A failure cancels only later ones, so
@@ -169,7 +179,7 @@ func (r *run) runTasks(ctx context.Context, p *phase, shares []share, meter *met
 			cancel()
 		}
 		mu.Unlock()
-		m, resumed, err := r.runTask(ctx, p, i, shares[i], meter)
+		m, resumed, err := r.runTask(ctx, p, i, &meter.rows[i])
 		mu.Lock()
 		defer mu.Unlock()
 		delete(cancels, i)
@@ -189,10 +199,19 @@ func (r *run) runTasks(ctx context.Context, p *phase, shares []share, meter *met
 		close(p.done[i])
 		return nil
 	})
+	return r.numberRow(err, p, p.manifests)
+}
+
+// numberRow puts the row's number on a task's error, given the manifests of the tasks before it.
+func (r *run) numberRow(err error, p *phase, before []*manifest) error {
 	var failure *stageError
 	var blame *stages.RowError
 	if errors.As(err, &failure) && errors.As(err, &blame) {
-		if starts := r.tables[blame.Table].ordinals(); blame.At.Shard() < len(starts) {
+		t := r.tables[blame.Table]
+		if t.phase != p {
+			before = t.phase.manifests
+		}
+		if starts := t.ordinalsIn(before); blame.At.Shard() < len(starts) {
 			return fmt.Errorf("%s: row %d: %w", failure.stage, starts.Of(blame.At)+1, failure.err)
 		}
 	}
@@ -200,17 +219,22 @@ func (r *run) runTasks(ctx context.Context, p *phase, shares []share, meter *met
 }
 
 func (r *run) checkUnchanged(ctx context.Context, source *stages.Source) error {
-	if source == nil {
+	if source == nil || len(source.Files) == 0 {
 		return nil
 	}
-	for _, before := range source.Files {
+	return overlap(ctx, source.Files[0].Path, len(source.Files), func(i int) error {
+		before := source.Files[i]
 		now, err := r.Store.List(ctx, before.Path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		if len(now) != 1 || now[0].Size != before.Size || !now[0].Modified.Equal(before.Modified) {
-			return fmt.Errorf("%s changed during the run; run the job again once the file is complete", before.Path)
+			return changedError(before.Path)
 		}
-	}
-	return nil
+		return nil
+	})
+}
+
+func changedError(path string) error {
+	return fmt.Errorf("%s changed during the run; run the job again once the file is complete", path)
 }

@@ -5,6 +5,8 @@
 // writes private files and then a manifest, under a key that hashes all that
 // shapes its result, so resuming is running the tasks that have no manifest.
 // Outputs are published only after every phase and every `require` has passed.
+//
+// Run does all of that in one process. A Node does one piece of a job that several share.
 package runner
 
 import (
@@ -13,7 +15,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -63,15 +64,9 @@ func Run(ctx context.Context, spec *jobs.Spec, settings Settings) (*Summary, err
 	settings.started = time.Now()
 	env := stages.Env{Store: settings.Store, Pool: workers.New(settings.Workers), Log: settings.Log}
 	for {
-		plan, err := spec.Plan(ctx, env)
-		if err == nil {
-			err = spec.CheckWorkDir(plan, settings.workDir())
-		}
+		plan, err := planJob(ctx, spec, env, settings)
 		if err != nil {
 			return nil, err
-		}
-		if settings.Limit > 0 {
-			makeTrial(plan, settings)
 		}
 		summary, err := Execute(ctx, plan, env.Pool, settings)
 		if errors.Is(err, columnar.ErrDrift) && !env.Thorough {
@@ -84,6 +79,17 @@ func Run(ctx context.Context, spec *jobs.Spec, settings Settings) (*Summary, err
 		}
 		return summary, err
 	}
+}
+
+func planJob(ctx context.Context, spec *jobs.Spec, env stages.Env, settings Settings) (*jobs.Plan, error) {
+	plan, err := spec.Plan(ctx, env)
+	if err == nil {
+		err = spec.CheckWorkDir(plan, settings.workDir())
+	}
+	if err == nil && settings.Limit > 0 {
+		makeTrial(plan, settings)
+	}
+	return plan, err
 }
 
 // run is the state of one execution.
@@ -100,22 +106,26 @@ type run struct {
 	summary *Summary
 	// prepared holds the digest from each stage's Prepare.
 	prepared map[*jobs.Stage]string
+	// submission is empty unless several processes share the run.
+	submission string
 }
 
 // Execute is Run for a job that is already planned, on the pool that planned it.
 func Execute(ctx context.Context, plan *jobs.Plan, pool *workers.Pool, settings Settings) (*Summary, error) {
-	outputs, err := findOutputs(plan, settings.Store)
+	r, err := newRun(plan, pool, settings)
 	if err != nil {
 		return nil, err
 	}
-	r := &run{Settings: settings, plan: plan, pool: pool, outputs: outputs, prepared: map[*jobs.Stage]string{}}
-	if plan.Report != nil {
-		if r.report, err = newOutput(plan.Report, "report", r.Store); err != nil {
-			return nil, err
-		}
-	}
 	summary, err := r.execute(ctx)
 	return summary, r.explainFull(err)
+}
+
+func newRun(plan *jobs.Plan, pool *workers.Pool, settings Settings) (r *run, err error) {
+	r = &run{Settings: settings, plan: plan, pool: pool, prepared: map[*jobs.Stage]string{}}
+	if r.outputs, err = findOutputs(plan, r.Store); err == nil && plan.Report != nil {
+		r.report, err = newOutput(plan.Report, "report", r.Store)
+	}
+	return r, err
 }
 
 // claimed are the outputs and the report.
@@ -126,45 +136,79 @@ func (r *run) claimed() []*output {
 	return append(slices.Clip(r.outputs), r.report)
 }
 
-func (r *run) execute(ctx context.Context) (*Summary, error) {
+// holding does work while it has claimed the outputs.
+func (r *run) holding(ctx context.Context, work func() error) error {
 	for _, output := range r.claimed() {
 		release, err := output.claim(ctx)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		defer release()
 	}
-	identity := []any{r.plan.Name}
-	for _, output := range r.outputs {
-		identity = append(identity, output.path)
-	}
-	r.work = filepath.Join(r.workDir(), "job-"+digest(identity...)[:16])
-	if r.WorkDir == "" {
-		defer os.Remove(defaultWorkDir) //nolint:errcheck // it stays while it holds work
-	}
-	unlock, err := r.Store.Lock(ctx, r.work+".lock")
-	if err != nil {
-		return nil, fmt.Errorf("work folder %s: %w", r.work, err)
-	}
-	defer unlock()
-	if err := r.beginWork(ctx); err != nil {
-		return nil, err
-	}
+	return work()
+}
 
-	for _, stage := range r.plan.Stages {
-		if stage.Close != nil {
-			defer stage.Close()
+func (r *run) execute(ctx context.Context) (summary *Summary, _ error) {
+	err := r.holding(ctx, func() error {
+		identity := []any{r.plan.Name}
+		for _, output := range r.outputs {
+			identity = append(identity, output.path)
 		}
+		r.work = r.workFolder(digest(identity...))
+		if r.WorkDir == "" {
+			defer os.Remove(defaultWorkDir) //nolint:errcheck // it stays while it holds work
+		}
+		unlock, err := r.Store.Lock(ctx, r.work+".lock")
+		if err != nil {
+			return fmt.Errorf("work folder %s: %w", r.work, err)
+		}
+		defer unlock()
+		if err := r.beginWork(ctx); err != nil {
+			return err
+		}
+		defer r.close()
+		if err := r.prepare(ctx); err != nil {
+			return err
+		}
+		if err := r.runPhases(ctx); err != nil {
+			return err
+		}
+		if summary, err = r.conclude(ctx); err != nil {
+			return err
+		}
+		if err := r.deleteWork(ctx, r.work); err != nil {
+			return err
+		}
+		return r.finishLedgers(ctx)
+	})
+	return summary, err
+}
+
+func (s Settings) workFolder(key string) string { return storage.Join(s.workDir(), "job-"+key[:16]) }
+
+// prepare loads the stages' models, and cuts the plan into phases.
+func (r *run) prepare(ctx context.Context) (err error) {
+	for _, stage := range r.plan.Stages {
 		if stage.Prepare != nil {
 			if r.prepared[stage], err = stage.Prepare(ctx); err != nil {
-				return nil, fmt.Errorf("%s: %w", stage.Name, err)
+				return fmt.Errorf("%s: %w", stage.Name, err)
 			}
 		}
 	}
 	r.graph = compile(r.plan, r.prepared, r.Version)
-	if err := r.runPhases(ctx); err != nil {
-		return nil, err
+	return nil
+}
+
+func (r *run) close() {
+	for _, stage := range r.plan.Stages {
+		if stage.Close != nil {
+			stage.Close()
+		}
 	}
+}
+
+// conclude publishes the staged outputs if every `require` is met, and otherwise only the report.
+func (r *run) conclude(ctx context.Context) (*Summary, error) {
 	if err := r.checkRequirements(); err != nil && r.Limit > 0 {
 		r.Log("on these rows a `require` is not met: " + err.Error())
 	} else if err != nil {
@@ -176,10 +220,7 @@ func (r *run) execute(ctx context.Context) (*Summary, error) {
 	if err := r.publish(ctx); err != nil {
 		return nil, err
 	}
-	if err := r.deleteWork(ctx, r.work); err != nil {
-		return r.summary, err
-	}
-	return r.summary, r.finishLedgers(ctx)
+	return r.summary, nil
 }
 
 func (r *run) checkRequirements() error {

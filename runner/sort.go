@@ -97,7 +97,7 @@ type runFile struct {
 
 func (f *runFile) add(ctx context.Context, run func(emit func(arrow.Record) error) error) (err error) {
 	if f.writer == nil {
-		if f.writer, err = newTaskWriter(ctx, f.store, f.path); err != nil {
+		if f.writer, err = newTaskWriter(ctx, f.store, f.path, storage.Scratch); err != nil {
 			return err
 		}
 	}

@@ -6,12 +6,14 @@ import (
 	"iter"
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"lodepipe/columnar"
 	"lodepipe/columnar/storage"
+	"lodepipe/internal/workers"
 	"lodepipe/stages"
 )
 
@@ -47,7 +49,9 @@ type fileOperator struct {
 // open creates the file when it is first needed.
 func (f *fileOperator) open(ctx context.Context) (err error) {
 	if f.writer == nil {
-		f.writer, err = newTaskWriter(ctx, f.task.Store, f.task.manifest.path(f.name))
+		// A shared run outlives a power cut at its disk, and does not check sums.
+		durability := storage.Durability(f.task.submission != "")
+		f.writer, err = newTaskWriter(ctx, f.task.Store, f.task.manifest.path(f.name), durability)
 	}
 	return err
 }
@@ -207,11 +211,32 @@ func (w *taskWriter) writeBlock(part int, batch arrow.Record) error {
 	return err
 }
 
+// aheadBytes of blocks are asked of a bucket before they are needed.
+const aheadBytes = 8 << 20
+
 // readSpans streams spans of a spill.
 func readSpans(ctx context.Context, store storage.Store, schema *arrow.Schema, spans []span) iter.Seq2[stages.Batch, error] {
 	return func(yield func(stages.Batch, error) bool) {
-		for _, s := range spans {
-			batch, err := s.read(ctx, store, schema)
+		var readers sync.WaitGroup
+		defer readers.Wait()
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		var reads []func() (arrow.Record, error)
+		var bytes int64
+		for i, s := range spans {
+			remote := storage.IsURL(s.file)
+			for _, next := range spans[i+len(reads):] {
+				if len(reads) > 0 && (!remote || len(reads) == storage.Requests || bytes >= aheadBytes) {
+					break
+				}
+				read := sync.OnceValues(func() (arrow.Record, error) { return next.read(ctx, store, schema) })
+				if reads, bytes = append(reads, read), bytes+next.block.Length; remote {
+					// Its error or panic comes again when its turn does.
+					readers.Go(func() { _ = workers.Guard(func() error { _, err := read(); return err }) })
+				}
+			}
+			batch, err := reads[0]()
+			reads, bytes = slices.Delete(reads, 0, 1), bytes-s.block.Length
 			if !yield(stages.Batch{Record: batch, Start: s.at}, err) || err != nil {
 				return
 			}
@@ -223,14 +248,10 @@ func (s span) read(ctx context.Context, store storage.Store, schema *arrow.Schem
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	file, err := store.Open(ctx, s.file)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
 	data := make([]byte, s.block.Length)
 	var batch arrow.Record
-	if _, err = file.ReadAt(data, s.block.Offset); err == nil {
+	err := storage.ReadRange(ctx, store, s.file, data, s.block.Offset)
+	if err == nil {
 		batch, err = columnar.ReadBlock(data, schema)
 	}
 	if err != nil {

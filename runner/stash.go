@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"lodepipe/columnar"
+	"lodepipe/columnar/storage"
 	"lodepipe/stages"
 )
 
@@ -34,7 +35,7 @@ func (s *stash) Add(batch arrow.Record) (err error) {
 	}
 	if s.writer == nil {
 		s.path, s.schema = s.task.scratchPath(), batch.Schema()
-		if s.writer, err = newTaskWriter(s.task.ctx, s.task.Store, s.path); err != nil {
+		if s.writer, err = newTaskWriter(s.task.ctx, s.task.Store, s.path, storage.Scratch); err != nil {
 			return err
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"iter"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"lodepipe/columnar"
+	"lodepipe/columnar/storage"
 	"lodepipe/internal/workers"
 	"lodepipe/stages"
 )
@@ -48,31 +48,43 @@ type stageError struct {
 func (e *stageError) Error() string { return e.stage + ": " + e.err.Error() }
 func (e *stageError) Unwrap() error { return e.err }
 
-// runTask returns the task's manifest, running it unless an earlier run did.
-func (r *run) runTask(ctx context.Context, p *phase, index int, share share, meter *meter) (m *manifest, resumed bool, err error) {
-	folder := filepath.Join(r.work, p.key)
-	// A task that numbers rows also depends on every shard upstream. Only running it tells, so it has two places.
-	plain, numbered := filepath.Join(folder, share.key+manifestSuffix), filepath.Join(folder, digest(share.key, p.counted)+manifestSuffix)
+// runTask returns the task's manifest, running it unless an earlier attempt did.
+func (r *run) runTask(ctx context.Context, p *phase, index int, done *atomic.Int64) (m *manifest, resumed bool, err error) {
+	load := loadManifest
+	if r.submission != "" {
+		load = loadSharedManifest
+	}
+	plain, numbered := r.manifestPaths(p, index)
 	for _, path := range []string{plain, numbered} {
-		if m, err = loadManifest(ctx, r.Store, path); m != nil || err != nil {
+		if m, err = load(ctx, r.Store, path); m != nil || err != nil {
 			return m, true, err
 		}
 	}
 	m = &manifest{
-		Attempt: rand.Text(), folder: folder, own: plain, Rows: map[string]int64{}, Files: map[string]taskFile{},
-		Counts: map[string]map[string]int64{}, Busy: map[string]time.Duration{},
+		Attempt: rand.Text(), folder: storage.Dir(plain), own: plain, Rows: map[string]int64{}, Files: map[string]taskFile{},
+		Counts: map[string]map[string]int64{}, Busy: map[string]time.Duration{}, Submission: r.submission,
 	}
-	t := &task{run: r, index: index, done: &meter.rows[index], manifest: m}
+	started := time.Now()
+	t := &task{run: r, index: index, done: done, manifest: m}
 	t.group, t.ctx = errgroup.WithContext(ctx)
-	t.feed(p, share)
+	t.feed(p, p.shares[index])
 	if err := t.group.Wait(); err != nil {
 		return nil, false, err
 	}
 	if t.numbered.Load() {
 		m.own = numbered
 	}
-	m, err = m.commit(ctx, r.Store)
+	if r.submission != "" {
+		m.Started, m.Ended = started, time.Now()
+	}
+	m, err = m.commit(ctx, r.Store, load)
 	return m, false, err
+}
+
+// manifestPaths gives a task two places. One that numbers rows also depends on every shard upstream, and only running it tells.
+func (r *run) manifestPaths(p *phase, index int) (plain, numbered string) {
+	key := p.shares[index].key
+	return storage.Join(r.work, p.key, key+manifestSuffix), storage.Join(r.work, p.key, digest(key, p.counted)+manifestSuffix)
 }
 
 func (t *task) record(change func(*manifest)) {

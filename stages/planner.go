@@ -72,6 +72,8 @@ type Planned struct {
 	Report *Report
 	// Digests identify what shapes the result besides options and input rows.
 	Digests []string
+	// Runtime is the one among them, if any, that follows from this machine: what it runs a model on.
+	Runtime string
 	// Prepare, if set, runs once before any task, and never under `check`. It
 	// does slow loading, and returns a further digest.
 	Prepare func(context.Context) (digest string, err error)

@@ -33,7 +33,8 @@ func Announce(p *stages.Planner, name fmt.Stringer, digest string, runtime *mode
 	if caveat := runtime.Caveat(); caveat != "" {
 		p.Notef("%s", caveat)
 	}
-	p.Digests = append(p.Digests, digest, runtime.String())
+	p.Runtime = runtime.String()
+	p.Digests = append(p.Digests, digest, p.Runtime)
 	p.Close = runtime.Close
 }
 

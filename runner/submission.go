@@ -1,0 +1,262 @@
+package runner
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"lodepipe/columnar/storage"
+	"lodepipe/internal/workers"
+	"lodepipe/jobs"
+	"lodepipe/stages"
+)
+
+// The work folder has submitted/IDENTITY/ for each set of outputs. That holds a folder for each
+// submission, and a file which names the job folder where their tasks are kept until one publishes.
+// The name is random, so no local run uses that folder, and nor does any run once it has been published.
+const (
+	submittedFolder = "submitted"
+	workPointer     = "work"
+	submissionFile  = "submission"
+	outcomeFile     = "summary"
+)
+
+// Ticket is all that a Node needs to find a job. It is small, and holds no secrets.
+type Ticket struct {
+	// Folder holds the submission. It is an absolute path or a URL.
+	Folder string `json:"folder"`
+	// Restarts counts the times that the job has been planned again.
+	Restarts int `json:"restarts,omitempty"`
+}
+
+// Next is the ticket with which to Begin after ErrRestart. Begin fails for good after a few.
+func (t Ticket) Next() Ticket { return Ticket{t.Folder, t.Restarts + 1} }
+
+func (t Ticket) path(name string) string { return storage.Join(t.Folder, name) }
+func (t Ticket) termsPath() string       { return t.path(fmt.Sprint("plan-", t.Restarts)) }
+func (t Ticket) pointerPath() string     { return storage.Join(storage.Dir(t.Folder), workPointer) }
+
+// inWorkDir is the path of a name in the work folder.
+func (t Ticket) inWorkDir(name string) string { return storage.Join(t.Folder, "..", "..", "..", name) }
+
+// Submission is a job that is ready for Begin.
+type Submission struct {
+	Ticket Ticket `json:"ticket"`
+	// Name is the job's, redacted.
+	Name string `json:"name"`
+	// Identity hashes the outputs. The caller lets one run at a time have it.
+	Identity string `json:"identity"`
+	// Job hashes the spec, its values and the version. A submission whose Identity and Job are
+	// those of a running one should follow that one's ticket. Its own is pruned in time.
+	Job string `json:"job"`
+}
+
+// submitted is a submission as it is stored. It has no value from the environment.
+type submitted struct {
+	Version string
+	Path    string
+	Written jobs.Written
+	Limit   int64
+	// Dir is the submitter's working directory, and Relative says that the job reads or writes by it.
+	Dir      string
+	Relative bool
+	WorkDir  string
+	Time     time.Time
+	// Meaning hashes the spec once its variables are filled in, and Models has each stage's digests but for its runtime.
+	Meaning string
+	Models  []string
+	Seen    seen
+}
+
+// SharedVersion is the Settings.Version of processes that share jobs. A release or commit has one
+// on every platform. Any other build has its binary's hash added, and agrees only with its copies.
+func SharedVersion() (string, error) {
+	version := "(devel)"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		version = cmp.Or(info.Main.Version, version)
+	}
+	if version != "(devel)" && !strings.HasSuffix(version, "+dirty") {
+		return version, nil
+	}
+	path, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	hash := xxh3.New()
+	_, err = io.Copy(hash, file)
+	return fmt.Sprintf("%s build %016x", version, hash.Sum64()), err
+}
+
+// Submit plans and checks a job, and stores it in the work folder for Nodes to run. Its errors are a Node's.
+func Submit(ctx context.Context, spec *jobs.Spec, settings Settings) (Submission, error) {
+	submission, err := submit(ctx, spec, settings.logging(spec.Redact))
+	return submission, classify(ctx, err, spec.Redact)
+}
+
+// logging gives the settings a Log that is not nil, and that redacts.
+func (s Settings) logging(redact func(string) string) Settings {
+	log := s.Log
+	s.Log = func(line string) {
+		if log != nil {
+			log(redact(line))
+		}
+	}
+	return s
+}
+
+func submit(ctx context.Context, spec *jobs.Spec, settings Settings) (none Submission, err error) {
+	s := submitted{Version: settings.Version, Limit: settings.Limit, WorkDir: settings.WorkDir, Time: time.Now()}
+	if s.Path, s.Written, err = spec.Portable(); err != nil {
+		return none, err
+	}
+	if s.Dir, err = os.Getwd(); err != nil {
+		return none, err
+	}
+	workDir, err := storage.Abs(settings.workDir())
+	if err != nil {
+		return none, err
+	}
+	store := newReplay(settings.Store, seen{})
+	env := stages.Env{Store: store, Pool: workers.New(settings.Workers), Log: settings.Log}
+	plan, err := planJob(ctx, spec, env, settings)
+	if err != nil {
+		return none, cmp.Or(store.fault(), err)
+	}
+	r, err := newRun(plan, env.Pool, settings)
+	if err != nil {
+		return none, err
+	}
+	s.Relative, s.Meaning, s.Models, s.Seen = usesRelativePaths(plan), meaning(plan), modelDigests(plan), store.seen
+
+	var places []string
+	for _, o := range r.claimed() {
+		places = append(places, o.path)
+	}
+	slices.Sort(places)
+	submission := Submission{Name: spec.Redact(plan.Name), Job: digest(s.Version, s.Meaning, s.Models, s.Limit)}
+	if s.Relative {
+		submission.Job = digest(submission.Job, s.Dir)
+	}
+	if submission.Identity = digest(places); len(places) == 0 {
+		submission.Identity = submission.Job
+	}
+	root := storage.Join(workDir, submittedFolder)
+	if err := pruneSubmissions(ctx, settings.Store, root); err != nil {
+		settings.Log(fmt.Sprintf("could not prune %s: %v", root, err))
+	}
+	submission.Ticket.Folder = storage.Join(root, submission.Identity, rand.Text())
+	return submission, save(ctx, settings.Store, submission.Ticket.path(submissionFile), s)
+}
+
+func meaning(plan *jobs.Plan) string {
+	parts := []any{plan.Name}
+	if plan.Report != nil {
+		parts = append(parts, plan.Report.Path)
+	}
+	for _, stage := range plan.Stages {
+		parts = append(parts, stage.Name, stage.Kind, stage.From, stage.Options, stage.Require)
+	}
+	return digest(parts...)
+}
+
+func modelDigests(plan *jobs.Plan) (digests []string) {
+	for _, stage := range plan.Stages {
+		digests = append(digests, digest(slices.DeleteFunc(slices.Clone(stage.Digests), func(d string) bool { return d == stage.Runtime })))
+	}
+	return digests
+}
+
+// usesRelativePaths leaves out models, which their digests vouch for.
+func usesRelativePaths(plan *jobs.Plan) bool {
+	var paths []string
+	if plan.Report != nil {
+		paths = append(paths, plan.Report.Path)
+	}
+	for _, stage := range plan.Stages {
+		paths = append(paths, stage.Cache)
+		for _, source := range stage.Sources {
+			paths = append(paths, source.Patterns...)
+		}
+		for _, sink := range stage.Sinks {
+			paths = append(paths, sink.Path)
+		}
+	}
+	return slices.ContainsFunc(paths, func(path string) bool { return path != "" && !storage.IsURL(path) && !filepath.IsAbs(path) })
+}
+
+// pruneSubmissions deletes old submissions and their summaries, but none whose outputs have work that waits to be resumed.
+func pruneSubmissions(ctx context.Context, store storage.Store, root string) error {
+	entries, err := store.List(ctx, root)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var old []string
+	keep := map[string]bool{}
+	for _, entry := range entries {
+		folder, name := storage.Dir(entry.Path), storage.Base(entry.Path)
+		switch {
+		case name == workPointer:
+			work, err := storage.ReadAll(ctx, store, entry.Path)
+			if err == nil {
+				_, err = store.List(ctx, storage.Join(root, "..", string(work)+".json"))
+			}
+			if keep[folder] = !errors.Is(err, fs.ErrNotExist); isAbandoned(entry) {
+				old = append(old, entry.Path)
+			}
+		case !isAbandoned(entry):
+			keep[folder] = true
+		case name == submissionFile:
+			old = append(old, folder)
+		}
+	}
+	return deleteAll(ctx, store, slices.DeleteFunc(old, func(path string) bool { return keep[path] || keep[storage.Dir(path)] }))
+}
+
+func isAbandoned(e storage.Entry) bool { return time.Since(e.Modified) > abandonedDays*24*time.Hour }
+
+// Records are in gob, which unlike JSON keeps a file name that is not UTF-8, a NaN and a cell's type.
+func encode(record any) ([]byte, error) {
+	var data bytes.Buffer
+	err := gob.NewEncoder(&data).Encode(record)
+	return data.Bytes(), err
+}
+
+func save(ctx context.Context, store storage.Store, path string, record any) error {
+	data, err := encode(record)
+	if err != nil {
+		return err
+	}
+	return storage.Put(ctx, store, path, data, storage.Durable)
+}
+
+func fetch(ctx context.Context, store storage.Store, path string, record any) error {
+	data, err := storage.ReadAll(ctx, store, path)
+	if err != nil {
+		return err
+	}
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(record); err != nil {
+		return fmt.Errorf("%s: %w; run the job again", path, errDamaged)
+	}
+	return nil
+}
