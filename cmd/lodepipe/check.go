@@ -10,17 +10,20 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"lodepipe/columnar/storage"
+	"lodepipe/columnar/storage/bucket"
 	"lodepipe/internal/workers"
 	"lodepipe/jobs"
 	"lodepipe/stages"
 )
 
+// store reaches local files and buckets, and opens no bucket until a path names it.
+var store = new(bucket.Store)
+
 // thoroughEnv plans from whole inputs, so that what is printed holds for every row.
 func thoroughEnv(redact func(string) string) stages.Env {
 	status := newStatus(os.Stderr)
 	return stages.Env{
-		Store: storage.Local{}, Pool: workers.New(runtime.GOMAXPROCS(0)), Thorough: true,
+		Store: store, Pool: workers.New(runtime.GOMAXPROCS(0)), Thorough: true,
 		Log: func(line string) { status.log(redact(line)) },
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"lodepipe/jobs"
 	"lodepipe/runner"
+	"lodepipe/runner/cluster"
 )
 
 const (
@@ -37,13 +38,15 @@ type usageError struct{ error }
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 func main() {
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancelCause(context.Background())
 	status := newStatus(os.Stderr)
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
-		<-signals
-		cancel()
+		if <-signals == syscall.SIGTERM {
+			cancel(cluster.ErrDetach)
+		}
+		cancel(nil)
 		select {
 		case <-signals:
 		case <-time.After(stopWithin):
@@ -72,7 +75,7 @@ func execute(ctx context.Context, status *status) int {
 	root.PersistentFlags().StringVar(&profile, "cpuprofile", "", "write a CPU profile to this `file`")
 	root.PersistentFlags().Lookup("cpuprofile").Hidden = true
 	root.AddCommand(runCommand(status), checkCommand(), initCommand(), showCommand(), queryCommand(), stagesCommand(), schemaCommand(),
-		cacheCommand(), setupCommand(), doctorCommand(), versionCommand())
+		workerCommand(status), cacheCommand(), setupCommand(), doctorCommand(), versionCommand())
 
 	command, err := root.ExecuteContextC(ctx)
 	pprof.StopCPUProfile()

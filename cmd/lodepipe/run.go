@@ -15,7 +15,6 @@ import (
 	"github.com/pbnjay/memory"
 	"github.com/spf13/cobra"
 
-	"lodepipe/columnar/storage"
 	"lodepipe/jobs"
 	"lodepipe/runner"
 )
@@ -75,30 +74,46 @@ func parseAssignments(flag string, assignments []string) (map[string]string, err
 	return values, nil
 }
 
-func runCommand(status *status) *cobra.Command {
-	settings := runner.Settings{Store: storage.Local{}}
-	var budget string
-	command := jobCommand("run", "Run a job, resuming it if it was interrupted", func(command *cobra.Command, spec *jobs.Spec) error {
+// resourceFlags adds --workers and --memory. The function that it returns checks them, and fits the runtime to them.
+func resourceFlags(command *cobra.Command, settings *runner.Settings) func() error {
+	flags := command.Flags()
+	flags.IntVar(&settings.Workers, "workers", min(runtime.GOMAXPROCS(0), maxWorkers), "how many cores to use")
+	budget := flags.String("memory", "", "the `size` past which data spills to disk, such as 4GiB (default half of the machine's or container's)")
+	return func() error {
 		if settings.Workers < 1 || settings.Workers > maxWorkers {
 			return usagef("--workers takes a number from 1 to %d, but got %d", maxWorkers, settings.Workers)
 		}
+		var ok bool
+		if *budget == "" {
+			settings.Memory = defaultMemory()
+		} else if settings.Memory, ok = jobs.ParseSize(*budget); !ok || settings.Memory < minMemory {
+			return usagef("--memory takes a size of %dMiB or more, such as 4GiB, but got %q", minMemory>>20, *budget)
+		}
+		fitRuntime(settings.Workers, settings.Memory)
+		return nil
+	}
+}
+
+func runCommand(status *status) *cobra.Command {
+	var (
+		settings     = runner.Settings{Store: store}
+		fitResources func() error
+		run          runFunc
+	)
+	command := jobCommand("run", "Run a job, resuming it if it was interrupted", func(command *cobra.Command, spec *jobs.Spec) error {
 		if command.Flags().Changed("limit") && settings.Limit < 1 {
 			return usagef("--limit takes 1 or more rows, but got %d", settings.Limit)
 		}
-		var ok bool
-		if budget == "" {
-			settings.Memory = defaultMemory()
-		} else if settings.Memory, ok = jobs.ParseSize(budget); !ok || settings.Memory < minMemory {
-			return usagef("--memory takes a size of %dMiB or more, such as 4GiB, but got %q", minMemory>>20, budget)
+		if err := fitResources(); err != nil {
+			return err
 		}
-		fitRuntime(settings.Workers, settings.Memory)
 		settings.Version = buildID()
 		settings.Progress = func(p runner.Progress) {
 			p.Stages = redactEach(p.Stages, spec.Redact)
 			status.progress(p)
 		}
 		settings.Log = func(line string) { status.log(spec.Redact(line)) }
-		summary, err := runner.Run(command.Context(), spec, settings)
+		summary, err := run(command.Context(), spec, settings)
 		status.clear()
 		if summary != nil && status.json {
 			published := settings.Limit == 0 && !errors.As(err, new(*runner.UnmetError))
@@ -115,8 +130,7 @@ func runCommand(status *status) *cobra.Command {
 		status.json = status.json || slices.Contains(os.Args, "--json")
 		return err
 	})
-	flags.IntVar(&settings.Workers, "workers", min(runtime.GOMAXPROCS(0), maxWorkers), "how many cores to use")
-	flags.StringVar(&budget, "memory", "", "the `size` past which data spills to disk, such as 4GiB (default half of the machine's or container's)")
+	fitResources, run = resourceFlags(command, &settings), hereOrOnCluster(command)
 	flags.StringVar(&settings.WorkDir, "work-dir", "", "the `folder` for spilled data and for what a resumed run reuses (default .lodepipe)")
 	flags.Int64Var(&settings.Limit, "limit", 0, "try the job on the first `N` rows of each input, writing into the work folder and not to its outputs")
 	return command

@@ -1,0 +1,93 @@
+package cluster
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"go.temporal.io/sdk/temporal"
+
+	"lodepipe/columnar/storage"
+	"lodepipe/jobs"
+	"lodepipe/runner"
+)
+
+// The types of an activity's failure.
+const (
+	kindBadInput = "BadInput"
+	kindUnmet    = "RequireNotMet"
+	kindRestart  = "Restart"
+	kindRefused  = "Refused"
+	kindFault    = "Fault"
+	kindStopping = "WorkerStopping"
+)
+
+// failureKind is "" unless an activity reported the error.
+func failureKind(err error) string {
+	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+		return failure.Type()
+	}
+	return ""
+}
+
+func final(kind, message string, details ...any) error {
+	return temporal.NewNonRetryableApplicationError(message, kind, nil, details...)
+}
+
+// note is a message that may quote rows. It goes by way of the work folder, and Temporal gets its path.
+type note struct {
+	Message  string        `json:"message"`
+	Problems jobs.Problems `json:"problems,omitempty"`
+}
+
+// withhold turns a permanent error into a failure without its text. A scheduled job has no ticket before it is submitted.
+func (w *server) withhold(ctx context.Context, ticket runner.Ticket, err error) error {
+	if errors.As(err, new(*runner.UnmetError)) {
+		return final(kindUnmet, "nothing was published, because a `require` was not met; see the log of worker "+w.identity, ticket)
+	}
+	message := "the job or its input is bad; see the log of worker " + w.identity
+	if ticket.Folder == "" {
+		return final(kindBadInput, message)
+	}
+	n := note{Message: err.Error()}
+	errors.As(err, &n.Problems)
+	path := storage.Join(ticket.Folder, "error-"+rand.Text()+".json")
+	data, err := json.Marshal(n)
+	if err != nil || storage.Put(ctx, w.store, path, data, storage.Scratch) != nil {
+		return final(kindBadInput, message)
+	}
+	return final(kindBadInput, message+", or "+path, path)
+}
+
+// explain gives a workflow's failure the form that a local run's would have.
+func explain(ctx context.Context, store storage.Store, err error) (*runner.Summary, error) {
+	failure, reported := errors.AsType[*temporal.ApplicationError](err)
+	var (
+		ticket runner.Ticket
+		path   string
+	)
+	switch {
+	case temporal.IsCanceledError(err) || temporal.IsTerminatedError(err):
+		return nil, errors.New("the job was stopped from elsewhere; run it again to resume it")
+	case !reported:
+		return nil, err
+	case failure.Type() == kindUnmet && failure.Details(&ticket) == nil:
+		return runner.FetchSummary(ctx, store, ticket)
+	case failure.Type() != kindBadInput || failure.Details(&path) != nil:
+		return nil, errors.New(failure.Message())
+	}
+	var n note
+	data, err := storage.ReadAll(ctx, store, path)
+	if err == nil {
+		err = json.Unmarshal(data, &n)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", failure.Message(), err)
+	}
+	if n.Problems != nil {
+		return nil, n.Problems
+	}
+	return nil, errors.New(n.Message)
+}

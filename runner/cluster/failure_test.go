@@ -1,0 +1,29 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+
+	"go.temporal.io/sdk/temporal"
+
+	"lodepipe/columnar/storage"
+	"lodepipe/jobs"
+	"lodepipe/runner"
+)
+
+func TestMessagesAboutInputGoAroundTemporal(t *testing.T) {
+	w := &server{Cluster: &Cluster{identity: "1@host"}, store: storage.Local{}}
+	wire := temporal.GetDefaultFailureConverter()
+	for _, cause := range []error{errors.New(`row 3: "private" is no number`), jobs.Problems{{File: "a.yaml", Line: 2, Message: "private"}}} {
+		sent := wire.ErrorToFailure(w.withhold(t.Context(), runner.Ticket{Folder: t.TempDir()}, &runner.PermanentError{Err: cause}))
+		if strings.Contains(fmt.Sprint(sent), "private") || !sent.GetApplicationFailureInfo().GetNonRetryable() {
+			t.Errorf("Temporal gets %v", sent)
+		}
+		if _, got := explain(t.Context(), w.store, wire.FailureToError(sent)); !reflect.DeepEqual(got, cause) {
+			t.Errorf("the submitter gets %#v in place of %#v", got, cause)
+		}
+	}
+}
