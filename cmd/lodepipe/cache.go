@@ -11,7 +11,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"lodepipe/columnar/storage"
 	"lodepipe/columnar/vectorcache"
 	"lodepipe/jobs"
 )
@@ -22,7 +21,7 @@ func cacheCommand() *cobra.Command {
 		Short: "Describe or prune a cache of vectors",
 		Args:  oneArgument("a cache's folder"),
 		RunE: func(command *cobra.Command, args []string) error {
-			spaces, err := vectorcache.Describe(command.Context(), storage.Local{}, args[0])
+			spaces, err := vectorcache.Describe(command.Context(), store, args[0])
 			if err == nil {
 				printCache(command.OutOrStdout(), args[0], spaces)
 			}
@@ -59,11 +58,11 @@ func pruneCommand() *cobra.Command {
 			}
 			bounds.Age = &span
 		}
-		before, dropped, err := vectorcache.Prune(command.Context(), storage.Local{}, args[0], bounds, time.Now())
+		before, dropped, err := vectorcache.Prune(command.Context(), store, args[0], bounds, time.Now())
 		if err != nil {
 			return err
 		}
-		after, err := vectorcache.Describe(command.Context(), storage.Local{}, args[0])
+		after, err := vectorcache.Describe(command.Context(), store, args[0])
 		if err != nil {
 			return err
 		}

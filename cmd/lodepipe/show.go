@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"lodepipe/columnar"
-	"lodepipe/columnar/storage"
 	"lodepipe/internal/workers"
 	"lodepipe/jobs"
 	"lodepipe/stages"
@@ -36,7 +35,7 @@ func showCommand() *cobra.Command {
 			if err := show(command.Context(), args[0], options, limit, cellWidth); err != nil {
 				return err
 			}
-			printOrigin(command.Context(), storage.Local{}, args[0], withSpec)
+			printOrigin(command.Context(), store, args[0], withSpec)
 			return nil
 		},
 	}

@@ -4,12 +4,16 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
 
 // schemes are those of the buckets that lodepipe can reach.
 var schemes = []string{"s3", "gs", "azblob"}
+
+// query tells a URL's settings from the "?" of a glob.
+var query = regexp.MustCompile(`\?\w+=`)
 
 // SplitURL splits "s3://bucket/a/b" into "s3://bucket" and "a/b". A local path has no root.
 // A key is plain text: nothing in it is escaped, and "?" and "#" are characters like any other.
@@ -33,13 +37,12 @@ func IsURL(name string) bool {
 func CheckURL(name string) error {
 	root, key := SplitURL(name)
 	scheme, bucket, _ := strings.Cut(root, "://")
-	_, query, _ := strings.Cut(key[strings.LastIndex(key, "/")+1:], "?")
 	switch {
 	case root == "":
 		return nil
 	case !slices.Contains(schemes, scheme):
 		return fmt.Errorf("%s:// is not supported; give a local path, or a bucket as s3://, gs:// or azblob://", scheme)
-	case strings.ContainsAny(bucket, "?@:") || strings.Contains(query, "="):
+	case strings.ContainsAny(bucket, "?@:") || query.MatchString(key):
 		return fmt.Errorf("a %s:// path holds only a bucket and a key; give the endpoint, region and credentials in the provider's environment variables", scheme)
 	case bucket == "" || strings.Trim(strings.ToLower(bucket), "abcdefghijklmnopqrstuvwxyz0123456789-._") != "":
 		return fmt.Errorf("%s does not name one bucket; write %s://BUCKET/KEY", root, scheme)

@@ -17,11 +17,10 @@ import (
 const (
 	// patience is how long one small request may take, so that a silent connection cannot hang a run.
 	patience = 2 * time.Minute
-	attempts = 5
+	attempts = 6
+	// firstPause is the wait before a second attempt. Each later one is four times as long.
+	firstPause = 25 * time.Millisecond
 )
-
-// firstPause is the wait before a second attempt. Each later one is four times as long.
-var firstPause = 100 * time.Millisecond
 
 var (
 	errCut     = errors.New("the connection broke during the transfer")

@@ -43,8 +43,10 @@ func (s *snapshot) get(ctx context.Context, into []byte, offset int64) (n int, e
 		if n += more; err != nil {
 			return errCut
 		}
-		// A connection is used again only once its body has ended.
-		_, _ = r.Read(make([]byte, 1))
+		// Reading to the end also frees the connection for another request.
+		if extra, _ := r.Read(make([]byte, 1)); extra > 0 {
+			return errors.New("the server or a proxy ignores the Range header")
+		}
 		return nil
 	})
 	return n, err
