@@ -131,18 +131,14 @@ func (j *sharedJob) settle(ctx context.Context) error {
 	if _, err := store.List(ctx, j.ticket.path(outcomeFile)); !errors.Is(err, fs.ErrNotExist) {
 		return cmp.Or(err, errEnded)
 	}
-	name := []byte(storage.Base(Settings{}.workFolder(digest(rand.Text()))))
-	err := store.PutNew(ctx, j.ticket.pointerPath(), name)
-	if errors.Is(err, fs.ErrExist) {
-		name, err = storage.ReadAll(ctx, store, j.ticket.pointerPath())
-	}
+	name, err := firstPut(ctx, store, j.ticket.pointerPath(), storage.Base(Settings{}.workFolder(digest(rand.Text()))))
 	if err != nil {
 		return err
 	}
-	if !noteName.MatchString(string(name) + ".json") {
+	if !noteName.MatchString(name + ".json") {
 		return cmp.Or(store.Delete(ctx, j.ticket.pointerPath()), fmt.Errorf("%w: %w", ErrRestart, errDamaged))
 	}
-	t := terms{Work: string(name)}
+	t := terms{Work: name}
 	_, err = store.List(ctx, (&run{work: j.ticket.inWorkDir(t.Work)}).driftMark())
 	if t.Thorough = err == nil; err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -204,6 +200,14 @@ func (r *run) agree(ctx context.Context, s submitted, t *terms) error {
 	if meaning(r.plan) != s.Meaning {
 		return &RefusedError{RefusedPlan, "its environment gives the job's ${env.NAME} other values than the submitter's did"}
 	}
+	for i, path := range r.witnesses() {
+		text, err := storage.ReadAll(ctx, r.Store, path)
+		if errors.Is(err, fs.ErrNotExist) || err == nil && string(text) != s.Witnesses[i] {
+			return &RefusedError{RefusedStorage, fmt.Sprintf("it does not see the submitter's files in %s; write to a shared disk or a bucket", storage.Dir(path))}
+		} else if err != nil {
+			return err
+		}
+	}
 	differs := func(ours, theirs []string) int {
 		for i := range min(len(ours), len(theirs)) {
 			if ours[i] != theirs[i] {
@@ -241,7 +245,7 @@ func blame(ctx context.Context, store *replay, refusal error) error {
 	if err := r.checkUnchanged(ctx, &stages.Source{Files: ledgers}); err != nil {
 		return replacedLedger(err)
 	}
-	if refused, _ := errors.AsType[*RefusedError](refusal); refused.What != RefusedPlan {
+	if refused, ok := errors.AsType[*RefusedError](refusal); !ok || refused.What != RefusedPlan {
 		return refusal
 	}
 	// A file that this Node cannot see at all may only be on a disk that it lacks.

@@ -110,7 +110,9 @@ func (j *sharedJob) publishOnce(ctx context.Context) error {
 			return err
 		}
 		j.ended.Store(true)
-		return r.finishLedgers(ctx)
+		err = r.finishLedgers(ctx)
+		_ = deleteAll(ctx, r.Store, r.witnesses()) // the next submission takes over one that stays
+		return err
 	}))
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"lodepipe/columnar/storage"
 	"lodepipe/internal/frozen"
+	"lodepipe/internal/kernel"
 	"lodepipe/jobs"
 	"lodepipe/runner"
 )
@@ -348,8 +349,7 @@ func TestANodeThatDiffersRefuses(t *testing.T) {
 	c.must(os.CopyFS("model", model))
 	putTexts(t, "in-hunter2/a.jsonl", "a b")
 	t.Setenv("INPUT", "in-hunter2")
-	t.Setenv("LODEPIPE_CPU", "")
-	c.submit(`stages: [read: {path: "${env.INPUT}"}, embed: {model: model, backend: native}, write: {path: out.parquet}]`)
+	c.submit(`stages: [read: {path: "${env.INPUT}"}, embed: {model: model, backend: native}, write: {path: out/a.parquet}]`)
 	_, err := c.nodes[0].Begin(t.Context(), c.Ticket)
 	c.must(err)
 	stored, _ := storage.Local{}.List(t.Context(), ".lodepipe")
@@ -365,6 +365,14 @@ func TestANodeThatDiffersRefuses(t *testing.T) {
 	t.Setenv("INPUT", "./in-hunter2")
 	c.wantRefusal(c.node(unsynced{}), runner.RefusedPlan)
 	t.Setenv("INPUT", "in-hunter2")
+	// The output's folder is another one to a worker that does not share it.
+	c.must(os.Rename("out", "elsewhere"))
+	c.wantRefusal(c.node(unsynced{}), runner.RefusedStorage)
+	c.must(os.Rename("elsewhere", "out"))
+	if kernels := kernel.Available(); len(kernels) > 1 && os.Getenv("LODEPIPE_CPU") == "" {
+		t.Setenv("LODEPIPE_CPU", kernels[1].Name)
+		c.wantRefusal(c.node(unsynced{}), runner.RefusedRuntime)
+	}
 	weights, err := os.ReadFile("model/model.safetensors")
 	c.must(err)
 	weights[len(weights)-4]++

@@ -80,6 +80,8 @@ type submitted struct {
 	Meaning string
 	Models  []string
 	Seen    seen
+	// Witnesses has the text of each of the run's witnesses.
+	Witnesses []string
 }
 
 // SharedVersion is the Settings.Version of processes that share jobs. A release or commit has one
@@ -147,6 +149,14 @@ func submit(ctx context.Context, spec *jobs.Spec, settings Settings) (none Submi
 	}
 	s.Relative, s.Meaning, s.Models, s.Seen = usesRelativePaths(plan), meaning(plan), modelDigests(plan), store.seen
 
+	for _, path := range r.witnesses() {
+		text, err := firstPut(ctx, settings.Store, path, rand.Text())
+		if err != nil {
+			return none, err
+		}
+		s.Witnesses = append(s.Witnesses, text)
+	}
+
 	var places []string
 	for _, o := range r.claimed() {
 		places = append(places, o.path)
@@ -165,6 +175,27 @@ func submit(ctx context.Context, spec *jobs.Spec, settings Settings) (none Submi
 	}
 	submission.Ticket.Folder = storage.Join(root, submission.Identity, rand.Text())
 	return submission, save(ctx, settings.Store, submission.Ticket.path(submissionFile), s)
+}
+
+// witnesses are files that lie beside the outputs on a disk until they are published.
+// A worker that does not see them has a disk of its own at that path, and would publish there unnoticed.
+func (r *run) witnesses() (paths []string) {
+	for _, o := range r.claimed() {
+		if !o.inBucket() {
+			paths = append(paths, o.beside("-submitted"))
+		}
+	}
+	return paths
+}
+
+// firstPut writes a file unless it exists, and returns what it holds.
+func firstPut(ctx context.Context, store storage.Store, path, text string) (string, error) {
+	data := []byte(text)
+	err := store.PutNew(ctx, path, data)
+	if errors.Is(err, fs.ErrExist) {
+		data, err = storage.ReadAll(ctx, store, path)
+	}
+	return string(data), err
 }
 
 func meaning(plan *jobs.Plan) string {
