@@ -81,7 +81,8 @@ func Open(store storage.Store, root, identity string, log func(string)) Space {
 
 // CheckRoot says why a path cannot be a cache. It need not exist.
 func CheckRoot(ctx context.Context, store storage.Store, root string) error {
-	if err := storage.CheckURL(root); err != nil {
+	// In a bucket a key does not stand in a prefix's way, and SeaweedFS answers a read of a folder with an error that is retried.
+	if err := storage.CheckURL(root); err != nil || storage.IsURL(root) {
 		return err
 	}
 	file, err := store.Open(ctx, root)
