@@ -1,6 +1,6 @@
 # DATA is the folder of public data for conformance and bench.
 # ONLY is a regular expression that picks bench rows by name, or `scale` for the checks on 10 and 100 million rows.
-# `nightly` times a job with a cache of vectors against its cold run.
+# `nightly` times a job with a cache of vectors against its cold run, `cluster` two workers against one, and `costs` each phase of a job.
 DATA ?= ../shared/data
 ONLY ?=
 PYTHON ?= python3
@@ -14,7 +14,7 @@ SERVERS := temporalio-cli=1.7.0 seaweedfs=4.18
 TAGS := disable_grpc_modules
 WITH_PATHS := LODEPIPE="$(CURDIR)/bin/lodepipe" DATA="$(abspath $(DATA))"
 
-.PHONY: build setup demo test servers kills lint lint-go lint-kernel lint-python oracles conformance bench
+.PHONY: build setup demo test servers test-cluster kills lint lint-go lint-kernel lint-python oracles conformance bench
 
 build:
 	go build -tags $(TAGS) -o bin/lodepipe ./cmd/lodepipe
@@ -30,6 +30,10 @@ test: setup
 
 servers: .tools/servers/.installed
 
+# Tests that need the servers have the build tag `cluster`. They mostly wait, so many run at once.
+test-cluster: build servers
+	$(WITH_PATHS) go test -tags $(TAGS),cluster -count 1 -parallel 5 $$(grep -rlx --include '*.go' '//go:build cluster' ./cmd ./columnar ./runner | xargs dirname | sort -u)
+
 # `make test` kills 15 runs.
 kills:
 	go test -tags $(TAGS) ./cmd/lodepipe -run TestKill -count 1 -timeout 1h -v -kills 200
@@ -37,10 +41,10 @@ kills:
 lint: lint-go lint-kernel lint-python
 
 lint-go: $(GOLANGCI)
-	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); \
+	@unformatted=$$(gofmt -l $$(go list -tags cluster -f '{{.Dir}}' ./...)); \
 		test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
-	go vet -tags $(TAGS) ./...
-	$(GOLANGCI) run --build-tags $(TAGS) ./...
+	go vet -tags $(TAGS),cluster ./...
+	$(GOLANGCI) run --build-tags $(TAGS),cluster ./...
 
 # The generator is a module of its own, which go vet ./... does not reach; gofmt, above, does.
 lint-kernel:
@@ -60,8 +64,8 @@ oracles: .venv/.oracles
 conformance: setup .venv/.oracles
 	$(WITH_PATHS) .venv/bin/python -m pytest oracles/conformance
 
-bench: setup .venv/.bench
-	$(WITH_PATHS) .venv/bin/python -m $(if $(filter scale examples nightly,$(ONLY)),bench.$(ONLY),bench '$(ONLY)')
+bench: setup .venv/.bench $(if $(filter cluster,$(ONLY)),servers)
+	$(WITH_PATHS) .venv/bin/python -m $(if $(filter scale examples nightly cluster costs,$(ONLY)),bench.$(ONLY),bench '$(ONLY)')
 
 .tools/golangci-lint:
 	GOBIN="$(CURDIR)/.tools" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
