@@ -30,19 +30,24 @@ func (r *run) dropStaleWork(ctx context.Context) error {
 	for _, p := range r.phases {
 		phases[storage.Join(r.work, p.key)] = p
 	}
+	committed := make([][]string, len(entries))
+	err = overlap(ctx, r.work, len(entries), func(i int) error {
+		if path := entries[i].Path; phases[storage.Dir(path)] != nil && strings.HasSuffix(path, manifestSuffix) {
+			if m, err := readManifest(ctx, r.Store, path); err == nil {
+				committed[i] = m.paths()
+			} else if !errors.Is(err, errDamaged) {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
 	keep := map[string]bool{r.driftMark(): true}
-	for _, entry := range entries {
-		p := phases[storage.Dir(entry.Path)]
-		if p == nil || !strings.HasSuffix(entry.Path, manifestSuffix) {
-			continue
-		}
-		m, err := readManifest(ctx, r.Store, entry.Path)
-		if errors.Is(err, errDamaged) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		for _, path := range m.paths() {
+	for i, paths := range committed {
+		p := phases[storage.Dir(entries[i].Path)]
+		for _, path := range paths {
 			keep[path], p.earlier = true, append(p.earlier, path)
 		}
 	}
