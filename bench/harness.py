@@ -211,11 +211,15 @@ def best_of(ways: Sequence[Callable[[], Timing]], output: Path) -> Timing:
     return min(runs, key=lambda run: run.seconds)
 
 
+def write_job(stages: list[dict[str, Any]], folder: Path) -> None:
+    job = json.dumps({"stages": stages}, default=os.fspath, ensure_ascii=False)
+    (folder / "job.yaml").write_text(job, encoding="utf-8")
+
+
 def run_job(
     stages: list[dict[str, Any]], folder: Path, environment: dict[str, str] | None = None, flags: Sequence[str] = ()
 ) -> Timing:
-    job = json.dumps({"stages": stages}, default=os.fspath, ensure_ascii=False)
-    (folder / "job.yaml").write_text(job, encoding="utf-8")
+    write_job(stages, folder)
     return run_process([lodepipe(), "run", "job.yaml", *flags], folder, environment)
 
 
