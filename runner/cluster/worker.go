@@ -30,6 +30,7 @@ type server struct {
 // Serve does jobs' tasks until ctx ends, and then hands back those that it has.
 func (c *Cluster) Serve(ctx context.Context, settings runner.Settings) error {
 	w := &server{c, runner.NewNode(settings), settings.Store, ctx.Done()}
+	defer w.node.Close()
 	fatal := make(chan error, 1)
 	polling := worker.New(c.client, c.TaskQueue, worker.Options{
 		// A poll needs a free slot, so a worker holds no task that it is not running.

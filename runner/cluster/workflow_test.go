@@ -17,16 +17,27 @@ import (
 	"lodepipe/runner"
 )
 
+func silentLog() *quietLog {
+	return &quietLog{log: func(string) {}, last: map[string]time.Time{}}
+}
+
 func newEnvironment() *testsuite.TestWorkflowEnvironment {
 	var suite testsuite.WorkflowTestSuite
-	suite.SetLogger(&quietLog{log: func(string) {}, last: map[string]time.Time{}})
+	suite.SetLogger(silentLog())
 	env := suite.NewTestWorkflowEnvironment()
 	env.SetTestTimeout(time.Minute)
 	return env
 }
 
+type activityRegistry interface {
+	RegisterActivityWithOptions(any, activity.RegisterOptions)
+}
+
+// An activity or a child is three events, and each of its start and end can bring a workflow task of three.
+const eventsEach = 9
+
 // fakeJob has a phase of each size. Its task activity calls task.
-func fakeJob(env *testsuite.TestWorkflowEnvironment, sizes []int, task func(runner.Ticket, int, int) error) (published *[]runner.Ticket) {
+func fakeJob(env activityRegistry, sizes []int, task func(runner.Ticket, int, int) error) (published *[]runner.Ticket) {
 	published = new([]runner.Ticket)
 	for name, function := range map[string]any{
 		beginActivity: func(context.Context, runner.Ticket) (int, error) { return len(sizes), nil },
@@ -89,8 +100,6 @@ func TestAHundredThousandTasksStayWithinTemporalsLimits(t *testing.T) {
 		tasks = 100_000
 		// Temporal warns at this many events, and refuses more than this many pending activities.
 		events, pending = 10_240, 2000
-		// An activity or a child is three events, and each of its start and end can bring a workflow task of three.
-		eventsEach = 9
 	)
 	env := newEnvironment()
 	env.RegisterWorkflowWithOptions(runJob, workflow.RegisterOptions{Name: jobWorkflow})
