@@ -17,7 +17,7 @@ import (
 const (
 	loopback = "127.0.0.1"
 	// patience only bounds a test that is already failing.
-	patience = 3 * time.Minute
+	patience = 5 * time.Minute
 )
 
 // Process is a running program whose output is kept.

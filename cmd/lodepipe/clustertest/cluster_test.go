@@ -20,7 +20,7 @@ func TestCluster(t *testing.T) {
 	w := newWorld(t)
 	for name, try := range map[string]func(*trial){
 		"undisturbed": undisturbed, "worker-killed": workerKilled, "worker-paused": workerPaused, "worker-wakes-late": workerWakesLate,
-		"submitter-killed": submitterKilled, "server-restarted": serverRestarted,
+		"publisher-killed": publisherKilled, "submitter-killed": submitterKilled, "server-restarted": serverRestarted,
 		"bad-input": badInput, "unmet": unmet, "other-model": otherModel,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -75,6 +75,15 @@ func workerKilled(tr *trial) {
 		tr.t.Error("no other worker did the killed one's task")
 	}
 	tr.histories()
+}
+
+// The next worker finds the outputs locked, and their parts staged.
+func publisherKilled(tr *trial) {
+	tr.startWorkers(three...)
+	held, submitter := tr.hold(publishing), tr.submit()
+	tr.processes[tr.catch(held, submitter).by].Kill()
+	held.deliver <- false
+	tr.matchesLocal(submitter)
 }
 
 func (tr *trial) signal(name string, signal os.Signal) {
