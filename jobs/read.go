@@ -20,7 +20,8 @@ func Read(ctx context.Context, env stages.Env, path string, options map[string]s
 	for name, value := range options {
 		give(name, value)
 	}
-	p := &planning{spec: &Spec{path: path, entries: []*entry{e}}, env: env, plan: &Plan{}}
+	hidden := findSecrets(path, nil, nil)
+	p := &planning{spec: &Spec{path: hidden.apply(path), hidden: hidden, entries: []*entry{e}}, env: env, plan: &Plan{}}
 	p.add(ctx, e)
 	if len(p.found) > 0 {
 		return nil, errors.Join(ctx.Err(), p.spec.report(p.found))

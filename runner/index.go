@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"io"
 	"slices"
 
 	"lodepipe/columnar/storage"
@@ -64,14 +63,13 @@ func (f taskFile) part(ctx context.Context, store storage.Store, path string, pa
 }
 
 func (x *blockIndex) read(ctx context.Context, store storage.Store, path string, part int) (blocks []block, _ error) {
-	file, err := store.Open(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
 	words := func(from, count int64) ([]int64, error) {
-		words := make([]int64, count)
-		return words, binary.Read(io.NewSectionReader(file, x.Offset+from*wordBytes, count*wordBytes), binary.LittleEndian, words)
+		words, data := make([]int64, count), make([]byte, count*wordBytes)
+		err := storage.ReadRange(ctx, store, path, data, x.Offset+from*wordBytes)
+		if err == nil {
+			_, err = binary.Decode(data, binary.LittleEndian, words)
+		}
+		return words, err
 	}
 	bounds, err := words(int64(part), 2)
 	if err != nil {

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"lodepipe/columnar/storage"
 	"lodepipe/stages"
@@ -119,24 +120,25 @@ func (s *spill) allSpans() (spans []span) {
 // read streams one task's rows of the spill, in table order.
 func (s *spill) read(ctx context.Context, store storage.Store, route stages.Route, task int) iter.Seq2[stages.Batch, error] {
 	return func(yield func(stages.Batch, error) bool) {
-		for shard, m := range s.table.phase.manifests {
-			var spans []span
-			var err error
-			if s.route != nil {
-				spans, err = m.Files[s.name].part(ctx, store, m.path(s.name), task)
-			} else if route != nil || shard == task {
-				spans = s.shardSpans(shard)
-			}
-			if err != nil {
-				yield(stages.Batch{}, err)
-				return
-			}
-			for batch, err := range readSpans(ctx, store, s.schema, spans) {
-				if !yield(batch, err) || err != nil {
-					return
-				}
-			}
+		manifests := s.table.phase.manifests
+		spans := make([][]span, len(manifests))
+		var err error
+		switch {
+		case s.route != nil && len(manifests) > 0:
+			err = overlap(ctx, manifests[0].folder, len(manifests), func(i int) (err error) {
+				spans[i], err = manifests[i].Files[s.name].part(ctx, store, manifests[i].path(s.name), task)
+				return err
+			})
+		case route != nil:
+			spans = [][]span{s.allSpans()}
+		case task < len(manifests):
+			spans[task] = s.shardSpans(task)
 		}
+		if err != nil {
+			yield(stages.Batch{}, err)
+			return
+		}
+		readSpans(ctx, store, s.schema, slices.Concat(spans...))(yield)
 	}
 }
 

@@ -43,7 +43,7 @@ func CheckURL(name string) error {
 	case !slices.Contains(schemes, scheme):
 		return fmt.Errorf("%s:// is not supported; give a local path, or a bucket as s3://, gs:// or azblob://", scheme)
 	case strings.ContainsAny(bucket, "?@:") || query.MatchString(key):
-		return fmt.Errorf("a %s:// path holds only a bucket and a key; give the endpoint, region and credentials in the provider's environment variables", scheme)
+		return fmt.Errorf("a path in %s:// holds only a bucket and a key; give the endpoint, region and credentials in the provider's environment variables", scheme)
 	case bucket == "" || strings.Trim(strings.ToLower(bucket), "abcdefghijklmnopqrstuvwxyz0123456789-._") != "":
 		return fmt.Errorf("%s does not name one bucket; write %s://BUCKET/KEY", root, scheme)
 	}

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/google/uuid"
+
+	"lodepipe/columnar/storage"
 )
 
 const (
@@ -81,6 +83,12 @@ func (s Space) read(ctx context.Context, id uuid.UUID, wants []want) error {
 	width := len(wants[0].vector.Values)
 	size, start := recordBytes(width), headerBytes+(file.Size()-headerBytes)/vectorBytes(width)*entryBytes
 	offset := func(i int) int { return (wants[i].place.slot() - wants[0].place.slot()) * size }
+	records := make([]storage.Range, len(wants))
+	for i, w := range wants {
+		at := start + int64(w.place.slot())*int64(size)
+		records[i] = storage.Range{Start: at, End: at + int64(size)}
+	}
+	storage.Expect(file, 0, records)
 	for len(wants) > 0 {
 		n := 1
 		for n < len(wants) && offset(n) < readBytes && offset(n)-offset(n-1) <= size+gapBytes {

@@ -127,7 +127,7 @@ func (s *Store) Copy(ctx context.Context, from, to string) error {
 	if err != nil {
 		return err
 	}
-	return target.explain(ctx, "copy to", o.bucket.Copy(ctx, target.key, o.key, nil))
+	return target.explain(ctx, "copy to", o.bucket.Copy(ctx, target.key, o.key, &blob.CopyOptions{BeforeCopy: escapeSpaces}))
 }
 
 // writable is the object for a change, which only a process that still has its locks may make.

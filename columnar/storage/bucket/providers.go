@@ -100,6 +100,14 @@ func (o object) boundUpload(as func(any) bool) error {
 	return nil
 }
 
+// escapeSpaces mends the driver's "+" for a space in a copy's source, which SeaweedFS takes as it stands.
+func escapeSpaces(as func(any) bool) error {
+	if input := new(s3.CopyObjectInput); as(&input) {
+		input.CopySource = new(strings.ReplaceAll(*input.CopySource, "+", "%20"))
+	}
+	return nil
+}
+
 // asStored keeps Google from expanding an object whose Content-Encoding is gzip, which would void ranges.
 func asStored(as func(any) bool) error {
 	if handle := new(*gcs.ObjectHandle); as(&handle) {
