@@ -61,11 +61,11 @@ func TestBatchesOnARealServer(t *testing.T) {
 	}
 
 	for id, pieces := range map[string]int64{run.GetID(): 5, fmt.Sprint(run.GetID(), "-0-0"): batchTasks} {
-		described, err := connection.DescribeWorkflowExecution(ctx, id, "")
+		described, err := connection.DescribeWorkflow(ctx, id, "")
 		if err != nil {
 			t.Fatal(err)
 		}
-		info := described.GetWorkflowExecutionInfo()
+		info := described.RawResponse.GetWorkflowExecutionInfo()
 		t.Logf("%s: %d events, %d bytes", id, info.GetHistoryLength(), info.GetHistorySizeBytes())
 		// At 1 KiB an event, a history of 10,240 events is at the 10 MiB where Temporal warns.
 		if info.GetHistoryLength() > pieces*eventsEach || info.GetHistorySizeBytes() > info.GetHistoryLength()<<10 {

@@ -64,12 +64,12 @@ func (c *Cluster) start(ctx context.Context, submission runner.Submission, heart
 		if !ok {
 			return nil, fmt.Errorf("submitting to Temporal at %s: %w", c.Address, err)
 		}
-		described, err := c.client.DescribeWorkflowExecution(ctx, id, taken.RunId)
+		described, err := c.client.DescribeWorkflow(ctx, id, taken.RunId)
 		if err != nil {
 			return nil, fmt.Errorf("workflow %s: %w", id, err)
 		}
 		run = c.client.GetWorkflow(ctx, id, taken.RunId)
-		if described.GetWorkflowExtendedInfo().GetCancelRequested() {
+		if described.RawResponse.GetWorkflowExtendedInfo().GetCancelRequested() {
 			c.Log("waiting for the workers to stop the cancelled workflow " + id)
 			if err := c.await(ctx, run, nil); err != nil && !hasEnded(err) {
 				return nil, err
@@ -77,12 +77,12 @@ func (c *Cluster) start(ctx context.Context, submission runner.Submission, heart
 			continue
 		}
 		var running runner.Submission
-		memo := described.GetWorkflowExecutionInfo().GetMemo().GetFields()[submissionMemo]
+		memo := described.RawResponse.GetWorkflowExecutionInfo().GetMemo().GetFields()[submissionMemo]
 		if err := converter.GetDefaultDataConverter().FromPayload(memo, &running); err != nil || running.Job != submission.Job {
 			return nil, fmt.Errorf("a different job (%s, with another spec, values or build of lodepipe) is running on these outputs; "+
 				"wait for it, or stop it with `temporal workflow cancel --workflow-id %s`", running.Name, id)
 		}
-		c.TaskQueue = described.GetWorkflowExecutionInfo().GetTaskQueue()
+		c.TaskQueue = described.RawResponse.GetWorkflowExecutionInfo().GetTaskQueue()
 		c.Log(submission.Name + " is already running; attached to workflow " + id)
 		return run, nil
 	}

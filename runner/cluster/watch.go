@@ -108,14 +108,17 @@ func (c *Cluster) query(ctx context.Context, id string) (s state, ok bool) {
 func (c *Cluster) describe(ctx context.Context, id string, g *glimpse) error {
 	ctx, cancel := context.WithTimeout(ctx, watchTimeout)
 	defer cancel()
-	described, err := c.client.DescribeWorkflowExecution(ctx, id, "")
-	for _, child := range described.GetPendingChildren() {
+	described, err := c.client.DescribeWorkflow(ctx, id, "")
+	if err != nil {
+		return err
+	}
+	for _, child := range described.RawResponse.GetPendingChildren() {
 		// A batch has no run until the server has started it.
 		if child.GetRunId() != "" {
 			g.batches = append(g.batches, child.GetWorkflowId())
 		}
 	}
-	for _, pending := range described.GetPendingActivities() {
+	for _, pending := range described.RawResponse.GetPendingActivities() {
 		var p pulse
 		if pending.GetState() == enums.PENDING_ACTIVITY_STATE_STARTED {
 			if g.running = true; converter.GetDefaultDataConverter().FromPayloads(pending.GetHeartbeatDetails(), &p) == nil {
@@ -128,5 +131,5 @@ func (c *Cluster) describe(ctx context.Context, id string, g *glimpse) error {
 			g.setbacks[failure.GetApplicationFailureInfo().GetType()] = failure.GetMessage()
 		}
 	}
-	return err
+	return nil
 }
