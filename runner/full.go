@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"lodepipe/columnar/storage"
 )
 
 // explainFull says of a full disk which folder is on it, and what to do.
@@ -22,18 +24,13 @@ func (r *run) explainFull(err error) error {
 		return err
 	}
 	place := "the folder " + filepath.Dir(path)
-	if r.work != "" && (strings.HasPrefix(path, r.work) || within(r.work, path)) {
+	if _, above := storage.Within(path, r.work); r.work != "" && (above || strings.HasPrefix(path, r.work)) {
 		place = "the work folder " + r.workDir()
 	}
 	for _, o := range r.claimed() {
-		if strings.HasPrefix(path, o.beside("")) || within(o.path, path) {
+		if _, above := storage.Within(path, o.path); above || strings.HasPrefix(path, o.beside("")) {
 			place = "the output " + o.Path
 		}
 	}
 	return fmt.Errorf("the disk that holds %s is full; the work done is kept, so free some space and run the job again (%w)", place, err)
-}
-
-func within(path, folder string) bool {
-	relative, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(relative)
 }

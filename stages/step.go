@@ -54,6 +54,11 @@ type Input struct {
 	Order []columnar.SortKey
 }
 
+// Whole is the input that gives each task every row and column of the table.
+func (t *Table) Whole(order ...columnar.SortKey) Input {
+	return Input{Table: t, Reads: columnar.Names(t.Schema), Route: Whole{}, Order: order}
+}
+
 // Route is a way to deal a table's rows to tasks.
 type Route interface{ route() }
 
@@ -103,6 +108,11 @@ type Batch struct {
 	arrow.Record
 	// Start is the position of the first row. It is only meaningful for an input with no route or order.
 	Start Position
+}
+
+// Blame returns a RowError for a row of the batch.
+func (b Batch) Blame(row int, err error) error {
+	return &RowError{At: b.Start + Position(row), Err: err}
 }
 
 // Position locates a row of a table before the sizes of earlier shards are

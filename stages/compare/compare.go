@@ -105,7 +105,7 @@ func apply(ready rowScorer, batch stages.Batch, left, right string) (arrow.Array
 		}
 		value, err := score(row)
 		if err != nil {
-			return nil, &stages.RowError{At: batch.Start + stages.Position(row), Err: err}
+			return nil, batch.Blame(row, err)
 		}
 		scores.Append(value)
 	}

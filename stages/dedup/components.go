@@ -36,7 +36,7 @@ func (m *memberList) emit(task stages.Task, output, least int) error {
 func (c comparison) planComponents(p *stages.Planner, links *stages.Table) []*stages.Table {
 	return p.Add(stages.Step{
 		Name:    "components",
-		Inputs:  []stages.Input{whole(links)},
+		Inputs:  []stages.Input{links.Whole()},
 		Outputs: []stages.Output{{Schema: memberSchema}, {Schema: memberSchema}},
 		Open: func(task stages.Task) (stages.Operator, error) {
 			j := &components{task: task, linked: links.Schema.Field(1).Name, rows: task.Ordinals(c.rows.table), against: stages.Ordinals{0}}

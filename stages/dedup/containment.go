@@ -34,7 +34,7 @@ func planContainment(p *stages.Planner, c comparison, shingles shingle.Options) 
 	whole := new(pairing.Shared[itemBlock])
 	return p.Add(stages.Step{
 		Name:    "containment",
-		Inputs:  []stages.Input{{Table: c.rows.table, Reads: c.rows.columns}, {Table: items, Reads: columnar.Names(placedSchema), Route: stages.Whole{}}},
+		Inputs:  []stages.Input{{Table: c.rows.table, Reads: c.rows.columns}, items.Whole()},
 		Outputs: []stages.Output{{Schema: matchSchema}},
 		Open: func(task stages.Task) (stages.Operator, error) {
 			s := &itemSearch{comparison: c, task: task, whole: whole, stash: task.Stash(), seats: make([]itemSeat, task.Pool().Size())}

@@ -40,7 +40,7 @@ func planSamples(p *stages.Planner, name string, id pairing.Identity, columns []
 	}
 	return p.Add(stages.Step{
 		Name:    name,
-		Inputs:  []stages.Input{{Table: id.Table, Reads: reads}, {Table: surveyed, Reads: columnar.Names(surveySchema), Route: stages.Whole{}}},
+		Inputs:  []stages.Input{{Table: id.Table, Reads: reads}, surveyed.Whole()},
 		Outputs: []stages.Output{{Schema: sampleSchema}},
 		Open: func(task stages.Task) (stages.Operator, error) {
 			s := &survey{}

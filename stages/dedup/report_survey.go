@@ -123,7 +123,7 @@ func planSurvey(p *stages.Planner, matches *stages.Table, threshold float64) *st
 	})[0]
 	return p.Add(stages.Step{
 		Name:    "report survey",
-		Inputs:  []stages.Input{{Table: parts, Reads: columnar.Names(surveySchema), Route: stages.Whole{}}},
+		Inputs:  []stages.Input{parts.Whole()},
 		Outputs: []stages.Output{{Schema: surveySchema}},
 		Open: func(task stages.Task) (stages.Operator, error) {
 			s := &survey{threshold: threshold}

@@ -38,7 +38,7 @@ func (s semantic) planPartitions(p *stages.Planner) (copies, pairs *stages.Table
 	}
 	trained := p.Add(stages.Step{
 		Name:    "centroids",
-		Inputs:  []stages.Input{whole(codes)},
+		Inputs:  []stages.Input{codes.Whole()},
 		Outputs: []stages.Output{{Schema: columnar.WithFields(codeSchema, handicapField)}, {Schema: codeSchema}},
 		Open: func(task stages.Task) (stages.Operator, error) {
 			count := func(table *stages.Table) float64 { return float64(slices.Max(task.Ordinals(table))) }
@@ -47,15 +47,11 @@ func (s semantic) planPartitions(p *stages.Planner) (copies, pairs *stages.Table
 	})
 	tables := p.Add(stages.Step{
 		Name:    "partitions",
-		Inputs:  []stages.Input{{Table: codes, Reads: columnar.Names(codeSchema)}, whole(trained[0]), whole(trained[1])},
+		Inputs:  []stages.Input{{Table: codes, Reads: columnar.Names(codeSchema)}, trained[0].Whole(), trained[1].Whole()},
 		Outputs: []stages.Output{{Schema: copySchema}, {Schema: pairSchema}},
 		Open:    s.openDealer,
 	})
 	return tables[0], tables[1]
-}
-
-func whole(table *stages.Table) stages.Input {
-	return stages.Input{Table: table, Reads: columnar.Names(table.Schema), Route: stages.Whole{}}
 }
 
 // trainer sees every code in row order. It gives the centroids and the rows on which recall is measured, or neither for an exact search.

@@ -53,7 +53,7 @@ func (f *fullScan) pairs(ctx context.Context, codes []nearest.Point, positions [
 func planRecall(p *stages.Planner, pairs *stages.Table, members []*stages.Table) *stages.Table {
 	return p.Add(stages.Step{
 		Name:    "recall",
-		Inputs:  []stages.Input{whole(pairs), whole(members[0]), whole(members[1])},
+		Inputs:  []stages.Input{pairs.Whole(), members[0].Whole(), members[1].Whole()},
 		Outputs: []stages.Output{{Schema: matchSchema}},
 		Open: func(task stages.Task) (stages.Operator, error) {
 			firsts := map[int64]int64{}

@@ -116,7 +116,7 @@ func (o *operator) add(ctx context.Context, batch stages.Batch) error {
 			}
 			sequence, truncated, err := o.sequence(&o.encoders[seat], columns, row)
 			if err != nil {
-				return &stages.RowError{At: batch.Start + stages.Position(row), Err: o.inColumns(err)}
+				return batch.Blame(row, o.inColumns(err))
 			}
 			if sequences[row], tokens = sequence, tokens+int64(len(sequence.IDs)); truncated {
 				cut++

@@ -76,10 +76,6 @@ func (f *Formula) bind(batch stages.Batch) *expression.Frame {
 	return f.program.Bind(readers)
 }
 
-func blame(batch stages.Batch, row int, err error) error {
-	return &stages.RowError{At: batch.Start + stages.Position(row), Err: err}
-}
-
 // each passes on every row's value, whose text lasts only for the call.
 func (f *Formula) each(batch stages.Batch, take func(row int, v expression.Value) error) error {
 	frame := f.bind(batch)
@@ -89,7 +85,7 @@ func (f *Formula) each(batch stages.Batch, take func(row int, v expression.Value
 			err = take(row, v)
 		}
 		if err != nil {
-			return blame(batch, row, err)
+			return batch.Blame(row, err)
 		}
 	}
 	return nil
@@ -126,7 +122,7 @@ func (f *Formula) pick(batch stages.Batch) (arrow.Array, error) {
 	for row := range rows {
 		at, err := frame.Locate(row)
 		if err != nil {
-			return nil, blame(batch, row, err)
+			return nil, batch.Blame(row, err)
 		}
 		rows[row] = int32(at)
 	}

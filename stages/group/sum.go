@@ -80,7 +80,7 @@ func terms(batch stages.Batch, source, name string) ([]arrow.Array, error) {
 				value := column.Value(row)
 				if values = append(values, value); math.Abs(value) > fsum.Limit && !math.IsInf(value, 0) {
 					err := fmt.Errorf("column %q holds %g, but numbers beyond %g cannot be added; `filter` such rows out", name, value, fsum.Limit)
-					return nil, &stages.RowError{At: batch.Start + stages.Position(row), Err: err}
+					return nil, batch.Blame(row, err)
 				}
 			}
 		}

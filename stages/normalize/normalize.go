@@ -86,7 +86,7 @@ func (w *worker) apply(batch stages.Batch, column string) (arrow.Array, error) {
 			w.err = errors.New("the normalized text passes the limit of 2 GiB")
 		}
 		if w.err != nil {
-			return nil, &stages.RowError{At: batch.Start + stages.Position(i), Err: w.err}
+			return nil, batch.Blame(i, w.err)
 		}
 		offsets[i+1] = int32(len(result))
 	}

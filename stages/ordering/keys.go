@@ -134,7 +134,7 @@ func floats(batch stages.Batch, name string, r reading) (arrow.Array, error) {
 		}
 		value, err := r.Float(text)
 		if err != nil {
-			return nil, &stages.RowError{At: batch.Start + stages.Position(row), Err: fmt.Errorf("column %q: %w; correct the cell or `filter` its row out", name, err)}
+			return nil, batch.Blame(row, fmt.Errorf("column %q: %w; correct the cell or `filter` its row out", name, err))
 		}
 		builder.Append(value)
 	}

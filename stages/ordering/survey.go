@@ -118,7 +118,7 @@ func planSurvey(p *stages.Planner, table *stages.Table, option string, columns [
 				}, nil
 			},
 		})[0]
-		return stages.Input{Table: found, Reads: columnar.Names(surveySchema), Route: stages.Whole{}}
+		return found.Whole()
 	}
 	shards := step(" survey", stages.Input{Table: table, Reads: columns}, func(s survey, batch arrow.Record) {
 		for i := range s {

@@ -23,7 +23,7 @@ func Refuse(p *stages.Planner, ids *stages.Table, option string) {
 	spans := planSpans(p, ids, option)
 	keys := p.Add(stages.Step{
 		Name:    option + " keys",
-		Inputs:  []stages.Input{{Table: ids, Reads: []string{field.Name}}, {Table: spans, Reads: columnar.Names(spanSchema), Route: stages.Whole{}}},
+		Inputs:  []stages.Input{{Table: ids, Reads: []string{field.Name}}, spans.Whole()},
 		Outputs: []stages.Output{{Schema: schema}},
 		Open: func(task stages.Task) (stages.Operator, error) {
 			// Serial numbers are the usual ids, and they need no shuffle to be known unique.

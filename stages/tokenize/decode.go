@@ -60,7 +60,7 @@ func (d *decoding) apply(task stages.Task, seat int, batch stages.Batch) (arrow.
 				err = errors.New("the decoded text is over 2 GiB")
 			}
 			if err != nil {
-				return nil, &stages.RowError{At: batch.Start + stages.Position(row), Err: err}
+				return nil, batch.Blame(row, err)
 			}
 			tokens += end - start
 		}

@@ -78,7 +78,7 @@ func (e *encoding) encoder(task stages.Task, seat int) *tokenizer.Encoder {
 // fail blames a row, and drops the seat's encoder so that its error is not laid on another.
 func (e *encoding) fail(seat int, batch stages.Batch, row int, err error) error {
 	e.encoders[seat] = nil
-	return &stages.RowError{At: batch.Start + stages.Position(row), Err: err}
+	return batch.Blame(row, err)
 }
 
 // apply gives only the ids of single texts.

@@ -104,7 +104,7 @@ func (v *vectorizer) eachDocument(s *analyzer.Scratch, batch stages.Batch, visit
 		}
 		terms, err := v.analyzer.Analyze(s, texts.Value(row))
 		if err != nil {
-			return blame(batch, row, err)
+			return batch.Blame(row, err)
 		}
 		visit(terms)
 	}

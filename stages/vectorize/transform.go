@@ -197,7 +197,7 @@ func (v *vectorizer) transform(m *model, s *seat, batch stages.Batch) (rows spar
 	if v.Counts {
 		if at := slices.IndexFunc(rows.Values, func(x float64) bool { return !isFinite(x) }); at >= 0 {
 			after, _ := slices.BinarySearch(rows.Offsets, int32(at+1))
-			return rows, blame(batch, after-1, fmt.Errorf("index %d has no finite weight: `sublinear_tf` needs counts above zero, "+
+			return rows, batch.Blame(after-1, fmt.Errorf("index %d has no finite weight: `sublinear_tf` needs counts above zero, "+
 				"and an index that fitting never saw needs `smooth_idf`", rows.Indices[at]))
 		}
 	}

@@ -96,7 +96,7 @@ var (
 func (v *vectorizer) readVectors(batch stages.Batch) (sparse.Matrix, error) {
 	m, row, err := ReadSparse(columnar.Column(batch.Record, v.column), v.width)
 	if err != nil {
-		err = blame(batch, row, err)
+		err = batch.Blame(row, err)
 	}
 	return m, err
 }
@@ -150,7 +150,3 @@ func firstMisfit(column arrow.Array) int {
 }
 
 func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
-
-func blame(batch stages.Batch, row int, err error) error {
-	return &stages.RowError{At: batch.Start + stages.Position(row), Err: err}
-}

@@ -34,7 +34,7 @@ func Record(schema *arrow.Schema, group study.Group, columns ...arrow.Array) arr
 // InOrder reads a whole table that has a Schema, group by group, and then by the further columns.
 func InOrder(table *stages.Table, then ...string) stages.Input {
 	order := columnar.Ascending(slices.Concat([]string{"run", "slice"}, then)...)
-	return stages.Input{Table: table, Reads: columnar.Names(table.Schema), Route: stages.Whole{}, Order: order}
+	return table.Whole(order...)
 }
 
 // Groups reads each row's group. A slice's name keeps the batch alive.

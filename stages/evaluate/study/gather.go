@@ -42,7 +42,7 @@ func (s *Study) Conclude() {
 		}
 		step := stages.Step{Outputs: []stages.Output{{Schema: resultSchema}}, Name: "gather"}
 		for _, table := range slices.Concat(s.figures, s.planResampling()) {
-			step.Inputs = append(step.Inputs, whole(table))
+			step.Inputs = append(step.Inputs, table.Whole())
 		}
 		step.Open = func(task stages.Task) (stages.Operator, error) {
 			return &gatherer{study: s, task: task, inputs: len(step.Inputs), statistics: map[statisticKey]float64{}}, nil

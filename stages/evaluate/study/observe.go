@@ -121,11 +121,11 @@ rows:
 			switch found := fault(array.NewSlice(columnar.Column(batch, name), row, row+1)); {
 			case found == "":
 			case found == infinity:
-				return nil, &stages.RowError{At: batch.Start + stages.Position(row), Err: fmt.Errorf("column %q holds %s, which cannot be scored", name, found)}
+				return nil, batch.Blame(int(row), fmt.Errorf("column %q holds %s, which cannot be scored", name, found))
 			case o.skip:
 				continue rows
 			default:
-				return nil, &stages.RowError{At: batch.Start + stages.Position(row), Err: fmt.Errorf("column %q holds %s; set `on_missing: skip` to leave such rows out", name, found)}
+				return nil, batch.Blame(int(row), fmt.Errorf("column %q holds %s; set `on_missing: skip` to leave such rows out", name, found))
 			}
 		}
 		kept = append(kept, int32(row))

@@ -52,7 +52,7 @@ func (s *Study) planResampling() (tables []*stages.Table) {
 	}
 	var figures []stages.Input
 	for _, table := range s.figures {
-		figures = append(figures, whole(table))
+		figures = append(figures, table.Whole())
 	}
 	for i, first := range s.estimators {
 		rows := first.rows
@@ -89,10 +89,6 @@ func (s *Study) planResampling() (tables []*stages.Table) {
 		})[0])
 	}
 	return tables
-}
-
-func whole(table *stages.Table) stages.Input {
-	return stages.Input{Table: table, Reads: columnar.Names(table.Schema), Route: stages.Whole{}}
 }
 
 // resampler holds one slice's sample at a time.

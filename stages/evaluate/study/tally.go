@@ -58,7 +58,7 @@ var stateSchema = arrow.NewSchema([]arrow.Field{Integer("run"), Text("slice"), {
 
 // Side is the input with which a later step can Load the totals.
 func (t *Totals) Side() stages.Input {
-	return whole(t.Table)
+	return t.Table.Whole()
 }
 
 // Load reads each group's total, which is a *T. A nil Totals has none.
@@ -121,7 +121,7 @@ func Sum[T any](s *Study, rows *Observed, tally Tally[T]) *Totals {
 			return &adder[T]{Tally: tally, task: task, rows: rows, runs: len(s.Runs), priors: priors, totals: map[Group]*T{}}, err
 		},
 	})[0]
-	merged := stages.Input{Table: partials, Reads: columnar.Names(stateSchema), Route: stages.Whole{}, Order: columnar.Ascending("run", "slice")}
+	merged := partials.Whole(columnar.Ascending("run", "slice")...)
 	details := append(slices.Clone(tally.Details), stateSchema)
 	tables := s.AddFigures(stages.Step{
 		Name:   "merge " + tally.Name,
