@@ -63,7 +63,7 @@ func execute(ctx context.Context, status *status) int {
 	root := &cobra.Command{
 		Use:           "lodepipe",
 		Short:         "Run batch data pipelines described in YAML",
-		Version:       version(),
+		Version:       versionAndGaps(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(*cobra.Command, []string) error {

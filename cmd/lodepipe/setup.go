@@ -47,6 +47,8 @@ func doctorCommand() *cobra.Command {
 				kernels = err.Error()
 			} else if kernels = cpu.Name; os.Getenv("LODEPIPE_CPU") != "" {
 				kernels += " (set by LODEPIPE_CPU)"
+			} else if !cpu.Tuned() {
+				kernels += " (slow: the tuned ones need x86-64 with AVX2)"
 			} else {
 				kernels += " (the fastest here; LODEPIPE_CPU names others)"
 			}

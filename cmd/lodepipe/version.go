@@ -7,6 +7,9 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"lodepipe/internal/kernel"
+	"lodepipe/internal/onnx"
 )
 
 // version is the tag or commit that the go command stamped into the binary.
@@ -16,6 +19,18 @@ func version() string {
 		stamped = info.Main.Version
 	}
 	return fmt.Sprintf("%s (%s, %s/%s)", stamped, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+// versionAndGaps adds a line for each thing that this build cannot do here.
+func versionAndGaps() string {
+	text := version()
+	if !onnx.Loadable {
+		text += "\nThis static build lacks ONNX Runtime, so it runs only models of the BERT family, from model.safetensors, on the CPU."
+	}
+	if !kernel.Available()[0].Tuned() {
+		text += "\nIt has no tuned kernels for this CPU, so the native backend and vector search run on plain Go, many times slower."
+	}
+	return text
 }
 
 // buildID also tells apart two builds from one commit with different edits.
@@ -31,8 +46,8 @@ func buildID() string {
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
-		Short: "Print the version",
+		Short: "Print the version, and what this build lacks",
 		Args:  cobra.NoArgs,
-		Run:   func(*cobra.Command, []string) { fmt.Println("lodepipe", version()) },
+		Run:   func(*cobra.Command, []string) { fmt.Println("lodepipe", versionAndGaps()) },
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"lodepipe/internal/encoder"
 	"lodepipe/internal/kernel"
+	"lodepipe/internal/onnx"
 )
 
 // The backends, as users name them.
@@ -39,7 +40,7 @@ type Runtime struct {
 	backend   Backend
 }
 
-// ChooseRuntime prefers the native backend on tuned kernels, then ONNX Runtime, then the plain kernels.
+// ChooseRuntime prefers the native backend on tuned kernels, then ONNX Runtime if this build can load it, then the plain kernels.
 func (s *Source) ChooseRuntime(ctx context.Context, e Engine) (*Runtime, error) {
 	integer := e.Precision == kernel.Int16.String() || e.Precision == kernel.Int8.String()
 	switch {
@@ -59,7 +60,7 @@ func (s *Source) ChooseRuntime(ctx context.Context, e Engine) (*Runtime, error) 
 		}
 	}
 	switch {
-	case ours != nil && (ours.cpu.Tuned() || integer || e.Backend == native):
+	case ours != nil && (ours.cpu.Tuned() || !onnx.Loadable || integer || e.Backend == native):
 		return ours, nil
 	case e.Backend == native:
 		return nil, optionErrorf("backend", "the native backend cannot run %s: %s", s.Repo, unfit)
@@ -143,6 +144,8 @@ func (r *Runtime) String() string {
 // Caveat says why the model runs slower than it might, or is "".
 func (r *Runtime) Caveat() string {
 	switch {
+	case r.Native() && !r.cpu.Tuned() && !onnx.Loadable:
+		return "the plain kernels are slow; a build with cgo runs an ONNX export of the model many times faster"
 	case r.Native() && !r.cpu.Tuned():
 		return "the plain kernels are slow; an ONNX export of the model, with `backend: onnx`, runs many times faster"
 	case r.notNative != "" && !r.cuda:

@@ -7,7 +7,7 @@ import (
 	"errors"
 )
 
-var errUnavailable = errors.New("this binary was built without cgo, so it cannot load ONNX Runtime; build it with CGO_ENABLED=1 and a C compiler")
+var errUnavailable = errors.New("this is a static build (without cgo), which cannot load ONNX Runtime; run `make install` on a machine with a C compiler")
 
 func load(string) (Library, error) { return Library{}, errUnavailable }
 

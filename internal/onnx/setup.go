@@ -72,7 +72,7 @@ func (b build) clients(folder string) []client {
 // Variable names another, and returns its path. It goes through the user's pip
 // or npm, so their mirrors and proxies apply.
 func Setup(ctx context.Context, log func(string)) (path string, err error) {
-	if errUnavailable == nil && os.Getenv(Variable) == "" {
+	if Loadable && os.Getenv(Variable) == "" {
 		platform := runtime.GOOS + "/" + runtime.GOARCH
 		build, known := builds[platform]
 		if !known {
