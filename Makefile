@@ -4,6 +4,9 @@
 DATA ?= ../shared/data
 ONLY ?=
 PYTHON ?= python3
+PREFIX ?= $(HOME)/.local
+# TARGETS are the platforms of dist-static.
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(or $(shell command -v golangci-lint),.tools/golangci-lint)
@@ -12,12 +15,25 @@ LINTERS := .tools/python
 SERVERS := temporalio-cli=1.7.0 seaweedfs=4.18
 # Without Google's gRPC transport, which nothing here uses, the binary is smaller and starts sooner.
 TAGS := disable_grpc_modules
+# Some shells leave the tilde in PREFIX=~/x.
+BINDIR := $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX)/bin)
 WITH_PATHS := LODEPIPE="$(CURDIR)/bin/lodepipe" DATA="$(abspath $(DATA))"
 
-.PHONY: build setup demo test servers test-cluster kills lint lint-go lint-kernel lint-python oracles conformance bench
+.PHONY: build install dist dist-static setup demo test servers test-cluster kills lint lint-go lint-kernel lint-python oracles conformance bench
 
 build:
 	go build -tags $(TAGS) -o bin/lodepipe ./cmd/lodepipe
+
+install: build
+	mkdir -p "$(BINDIR)"
+	install -m 755 bin/lodepipe "$(BINDIR)/lodepipe"
+	@case ":$$PATH:" in *":$(BINDIR):"*) ;; *) echo "Add $(BINDIR) to your PATH.";; esac
+
+dist:
+	CGO_ENABLED=1 scripts/archive $(TAGS)
+
+dist-static:
+	set -e; for target in $(TARGETS); do CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} scripts/archive $(TAGS); done
 
 setup: build
 	bin/lodepipe setup
