@@ -59,6 +59,8 @@ const (
 	clusterID   = "cluster_id"
 	duplicateOf = "duplicate_of"
 	similarity  = "similarity"
+	// spareSimilarity stands in where the input has a similarity of its own, as graded pairs do.
+	spareSimilarity = "duplicate_similarity"
 )
 
 // outcome is what a method was asked, and what it found.

@@ -42,6 +42,18 @@ func TestNullAndBlankTextsAreNeverDuplicates(t *testing.T) {
 	}
 }
 
+func TestTheInputsOwnSimilarityStays(t *testing.T) {
+	rows := `[{"text": "a", "similarity": 4}, {"text": "b", "similarity": 2}, {"text": "a", "similarity": 3}]`
+	input := stagetest.Table(t, rows, idAndText[1], stagetest.Field("similarity", arrow.PrimitiveTypes.Int64))
+	result := stagetest.Run(t, stagetest.Case{Stage: exact(""), Input: input})
+	stagetest.Want(t, result.Outputs[""], "similarity", "[4 2]")
+	stagetest.Want(t, result.Outputs["removed"], "similarity", "[3]")
+	stagetest.Want(t, result.Outputs["removed"], "duplicate_similarity", "[1]")
+	marked := stagetest.Run(t, stagetest.Case{Stage: &dedup.Options{Method: "exact", Mark: true}, Input: input}).Outputs[""]
+	stagetest.Want(t, marked, "similarity", "[4 2 3]")
+	stagetest.Want(t, marked, "duplicate_similarity", "[(null) (null) 1]")
+}
+
 func TestRemovedRowsNameTheKeptID(t *testing.T) {
 	input := stagetest.Table(t, `[{"id":"x","text":"b"},{"id":"","text":"a"},{"id":"z","text":"a"},{"id":"w","text":"b"}]`, idAndText...)
 	result := stagetest.Run(t, stagetest.Case{Stage: exact("id"), Input: input, ShardRows: 1})

@@ -18,7 +18,12 @@ const markedCount, removedOutput = "marked", "removed"
 
 // planSplit gives the stage's outputs: the passed columns of rows, and what the stage adds.
 func planSplit(p *stages.Planner, rows *stages.Table, passed *arrow.Schema, found outcome, mark bool) {
-	s := splitter{outcome: found, verdict: arrow.NewSchema([]arrow.Field{found.matchedID.As(duplicateOf), similarityField}, nil)}
+	score := similarityField
+	if passed.HasField(similarity) {
+		score.Name = spareSimilarity
+		p.Notef("the input's column %q stays, and the similarity of a match is in %q", similarity, spareSimilarity)
+	}
+	s := splitter{outcome: found, verdict: arrow.NewSchema([]arrow.Field{found.matchedID.As(duplicateOf), score}, nil)}
 	matches := found.matches
 	if !found.matchedID.Numbered() {
 		matches = planLookup(p, found.matchedID, matches)
