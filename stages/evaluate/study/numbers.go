@@ -14,6 +14,10 @@ func Floats(column arrow.Array) []float64 {
 		return column.Float64Values()
 	case *array.Float32:
 		return widen(column.Float32Values())
+	case *array.Float16:
+		// Every half fits, so the cast cannot fail.
+		wide, _ := columnar.Cast(column, arrow.PrimitiveTypes.Float64)
+		return Floats(wide)
 	case *array.Int64:
 		return widen(column.Int64Values())
 	case *array.Int32:
@@ -33,9 +37,7 @@ func Floats(column arrow.Array) []float64 {
 	}
 	values := make([]float64, column.Len())
 	for i := range values {
-		if halves, ok := column.(*array.Float16); ok {
-			values[i] = float64(halves.Value(i).Float32())
-		} else if column.(*array.Boolean).Value(i) {
+		if column.(*array.Boolean).Value(i) {
 			values[i] = 1
 		}
 	}
