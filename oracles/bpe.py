@@ -121,8 +121,11 @@ def main() -> None:
     for name, pattern in (patterns | {r"\p{L}+|\d": r"\p{L}+|\d"}).items():
         encoding = tiktoken.Encoding(name, pat_str=pattern, mergeable_ranks=ranks, special_tokens={END: 9000})
         ranked[name] = encoding.encode_batch(texts, allowed_special="all")
+    # Random ids cut characters in two.
+    rows = [rng.choices([*ranks.values(), *[9000] * 20], k=rng.randrange(9)) for _ in range(150)]
+    decoded = [{"ids": row, "text": encoding.decode(row)} for row in rows]
     tokenized = {"texts": texts, "maxLength": MAX_LENGTH, "pipelines": frozen}
-    freeze("bpe", "ids.json", tokenized | {"files": files, "ranked": ranked})
+    freeze("bpe", "ids.json", tokenized | {"files": files, "ranked": ranked, "decoded": decoded})
 
 
 if __name__ == "__main__":

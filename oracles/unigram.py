@@ -60,6 +60,18 @@ def with_unused(model: Any) -> Any:
     return model
 
 
+def with_positive_scores(model: Any) -> Any:
+    for piece in model.pieces:
+        piece.score += 40
+    return model
+
+
+def piece_type(processor: Any, piece: int) -> str:
+    """Python does not tell normal pieces from user-defined ones."""
+    kinds = ("unknown", "control", "unused", "byte")
+    return next((kind for kind in kinds if getattr(processor, f"is_{kind}")(piece)), "normal")
+
+
 def piece_models() -> dict[str, Any]:
     llama = {"model_type": "bpe", "byte_fallback": True, "remove_extra_whitespaces": False}
     unescaped, denormalized = train(), train()
@@ -69,6 +81,7 @@ def piece_models() -> dict[str, Any]:
         "unigram": train(user_defined_symbols=["<u>", "\ufb01"], control_symbols=["--"]),
         "unigram-bytes": train(byte_fallback=True, add_dummy_prefix=False, remove_extra_whitespaces=False),
         "unigram-unused": with_unused(train(rules=False)),
+        "unigram-positive": with_positive_scores(train()),
         "unigram-suffix": train(treat_whitespace_as_suffix=True),
         "unigram-unescaped": unescaped,
         "unigram-denormalized": denormalized,
@@ -90,6 +103,10 @@ def piece_answers(model: Any, texts: list[str]) -> dict[str, Any]:
         "pieces": processor.encode(short, out_type=str),
         "offsets": [processor.encode(text, return_type="offset_mapping")["offsets"] for text in short],
         "normalized": [processor.normalize(text) for text in short],
+        "vocabulary": [
+            {"piece": processor.id_to_piece(i), "score": processor.get_score(i), "type": piece_type(processor, i)}
+            for i in range(len(processor))
+        ],
         "decoded": [processor.decode([1, *row, 2]) for row in ids[:60]],
     }
 

@@ -13,8 +13,12 @@ import (
 
 type bpeReference struct {
 	reference
-	Files  map[string]string
-	Ranked map[string][][]int32
+	Files   map[string]string
+	Ranked  map[string][][]int32
+	Decoded []struct {
+		IDs  []int32
+		Text string
+	}
 }
 
 func readBPEReference(t *testing.T) (r bpeReference) {
@@ -61,6 +65,23 @@ func TestTiktoken(t *testing.T) {
 					t.Fatalf("%s: %+q gave %v, want %v", pattern, text, got, want[i])
 				}
 			}
+		}
+	}
+}
+
+func TestTiktokenDecodes(t *testing.T) {
+	r := readBPEReference(t)
+	tokenizer, err := Load(filepath.Join(folderOf(t, r.Files), "small.tiktoken"), Options{Pattern: "gpt2", AddedTokens: map[string]int32{endOfText: 9000}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	d, err := tokenizer.NewDecoder(false)
+	if err != nil || len(r.Decoded) == 0 {
+		t.Fatalf("%d cases, %v", len(r.Decoded), err)
+	}
+	for _, want := range r.Decoded {
+		if got, err := d.Append(nil, want.IDs); err != nil || string(got) != want.Text {
+			t.Fatalf("%v gives %+q, %v; want %+q", want.IDs, got, err, want.Text)
 		}
 	}
 }

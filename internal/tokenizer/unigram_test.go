@@ -19,6 +19,10 @@ type unigramReference struct {
 		Pieces              [][]string
 		Offsets             [][][2]int32
 		Normalized, Decoded []string
+		Vocabulary          []struct {
+			Piece, Type string
+			Score       float64
+		}
 	}
 	Pipelines map[string]struct {
 		File json.RawMessage
@@ -93,6 +97,23 @@ func TestSentencePieceModels(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestSentencePieceVocabulary(t *testing.T) {
+	for name, model := range readUnigramReference(t).Models {
+		tokenizer, err := loadModelFile(t, model.File)
+		if err != nil || len(tokenizer.Vocabulary()) != len(model.Vocabulary) {
+			t.Fatalf("%s does not have %d pieces (%v)", name, len(model.Vocabulary), err)
+		}
+		for id, got := range tokenizer.Vocabulary() {
+			if got.Type == UserDefined {
+				got.Type = Normal
+			}
+			if want := model.Vocabulary[id]; int(got.ID) != id || got.Piece != want.Piece || got.Score != want.Score || got.Type.String() != want.Type {
+				t.Fatalf("%s: piece %d is %+v, want %+v", name, id, got, want)
+			}
+		}
 	}
 }
 
