@@ -14,6 +14,7 @@ import (
 	"lodepipe/internal/model"
 	"lodepipe/internal/tokenizer"
 	"lodepipe/stages"
+	"lodepipe/stages/tokenize"
 )
 
 // Kind describes the stage.
@@ -42,6 +43,8 @@ type Options struct {
 	PromptName      string  `yaml:"prompt_name" doc:"One of the prompts that the model declares."`
 	PrefixColumn    string  `yaml:"prefix_column" doc:"A text column, such as a title, to write before each chunk."`
 	PrefixSeparator string  `yaml:"prefix_separator" doc:"What stands between a prefix and its chunk."`
+
+	tokenize.FileOptions `yaml:",inline"`
 }
 
 var places = []arrow.Field{
@@ -98,6 +101,9 @@ func (o *Options) Plan(ctx context.Context, p *stages.Planner) {
 }
 
 func (o *Options) useModel(ctx context.Context, p *stages.Planner, c *cutter) {
+	if o.Given() {
+		p.Problemf("model", "a model's files say how it tokenizes; `lowercase`, `pattern`, `template` and `added_tokens` are only for `tokenizer`")
+	}
 	options := model.Options{Prompt: o.Prompt, PromptName: o.PromptName}
 	if o.MaxTokens != nil {
 		options.MaxLength = *o.MaxTokens
@@ -130,7 +136,7 @@ func (o *Options) useTokenizer(ctx context.Context, p *stages.Planner, c *cutter
 		c.prompt = *o.Prompt
 	}
 	var err error
-	if c.tokenizer, err = tokenizer.Open(ctx, o.Tokenizer, o.Revision, p.Log, tokenizer.Options{}); err != nil {
+	if c.tokenizer, err = tokenizer.Open(ctx, o.Tokenizer, o.Revision, p.Log, o.ForLoading()); err != nil {
 		p.Problemf("tokenizer", "%v", err)
 	}
 }

@@ -1,6 +1,8 @@
 package chunk_test
 
 import (
+	"encoding/base64"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -57,12 +59,31 @@ func TestPrefixAndOverlap(t *testing.T) {
 	stagetest.Want(t, result.Outputs[""], "start", `[1 5 (null) 0 0]`)
 }
 
+func TestTiktokenWithItsPatternAndTemplate(t *testing.T) {
+	// With only single bytes for tokens, a text has as many tokens as bytes.
+	var ranks []byte
+	for b := range 256 {
+		ranks = fmt.Appendln(ranks, base64.StdEncoding.EncodeToString([]byte{byte(b)}), b)
+	}
+	for template, want := range map[string]string{"": `["é ü" "😀 x" "y" (null) "" "z"]`, "$A <e>": `["é ü" "😀" "x y" (null) "" "z"]`} {
+		result := stagetest.Run(t, withModel(t, func(o *chunk.Options) {
+			o.Tokenizer, o.Model, o.MaxTokens = filepath.Join(o.Model, "bytes.tiktoken"), "", new(6)
+			o.Pattern, o.Template, o.AddedTokens = "cl100k", template, map[string]int{"<e>": 256}
+			if err := os.WriteFile(o.Tokenizer, ranks, 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}))
+		stagetest.Want(t, result.Outputs[""], "text", want)
+	}
+}
+
 func TestProblems(t *testing.T) {
 	for want, change := range map[string]func(*chunk.Options){
 		`shorten column "title"`:  func(o *chunk.Options) { o.PrefixColumn = "title" },
 		"positions for 16 tokens": func(o *chunk.Options) { o.MaxTokens = new(17) },
 		"less than the 3 tokens":  func(o *chunk.Options) { o.Overlap = 3 },
 		"either `model` or":       func(o *chunk.Options) { o.Tokenizer = o.Model },
+		"only for `tokenizer`":    func(o *chunk.Options) { o.Pattern = "gpt2" },
 		"set `max_tokens`":        func(o *chunk.Options) { o.Tokenizer, o.Model = o.Model, "" },
 		`already a column "end"`:  func(o *chunk.Options) { o.Output = "end" },
 	} {
