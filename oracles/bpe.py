@@ -6,9 +6,10 @@ import random
 from typing import Any
 
 import tiktoken
+from freezing import freeze
 from tiktoken_ext import openai_public
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, processors
-from unicode_text import TRICKY, freeze, random_text
+from unicode_text import TRICKY, random_text
 from wordpiece import MAX_LENGTH, answers
 
 LLAMA3 = (

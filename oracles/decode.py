@@ -4,8 +4,8 @@ import json
 import random
 from typing import Any
 
+from freezing import freeze
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers
-from unicode_text import freeze
 
 WORDS = ["a", "b", "##c", "##", ".", "n't", "'s", "' ", "do not", " x ", "  ", "|", "d</w>", "</w>e", "<pad>", "語 é"]
 MARKED = ["▁", "▁f", "▁▁g▁", "Ġh", "Ċ", "Ń", "ġ", "Ã", "©", "æ", "Ĺ", "¥", "ð", "Ł", "í", "ł", "ÿ"]

@@ -1,7 +1,6 @@
 """Freezes what `tokenizers` gives under seeded random pipelines, and what its regular expressions match."""
 
 import base64
-import gzip
 import io
 import json
 import os
@@ -11,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import sentencepiece
+from freezing import freeze
 from sentencepiece import sentencepiece_model_pb2
 from tokenizers import Regex, Tokenizer, pre_tokenizers
-from unicode_text import FROZEN, TRICKY, random_text
+from unicode_text import TRICKY, random_text
 
 Spec = dict[str, Any]
 
@@ -224,9 +224,7 @@ def main(seed: int = 4, count: int = 400) -> None:
         "pipelines": [found for _ in range(count) if (found := pipeline(rng, known, precompiled))],
         "splits": {regex: splits(rng, regex) for regex in REGEXES},
     }
-    (FROZEN / "pipeline").mkdir(exist_ok=True)
-    text = json.dumps(frozen, ensure_ascii=False, separators=(",", ":"))
-    (FROZEN / "pipeline" / "encodings.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
+    freeze("pipeline", "encodings.json.gz", frozen)
 
 
 if __name__ == "__main__":

@@ -46,7 +46,8 @@ def containment(row: frozenset[Shingle], item: frozenset[Shingle]) -> float:
 
 
 def main() -> None:
-    from unicode_text import TRICKY, freeze, random_text  # Slow to load, and only freezing needs it.
+    from freezing import freeze
+    from unicode_text import TRICKY, random_text  # Slow to load, and only freezing needs it.
 
     rng = random.Random(1)
     phrases = [

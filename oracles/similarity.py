@@ -1,14 +1,12 @@
 """Names each string scorer's Python reference, and freezes its scores for seeded pairs."""
 
-import gzip
-import json
 import random
 from collections.abc import Callable
 from difflib import SequenceMatcher
-from pathlib import Path
 from typing import Any
 
 import textdistance
+from freezing import freeze
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA, DamerauLevenshtein, Hamming, Indel, Jaro, JaroWinkler, LCSseq, Levenshtein
 
@@ -117,9 +115,7 @@ def seeded_pairs(count: int, seed: int) -> list[tuple[str, str]]:
 def main() -> None:
     pairs = seeded_pairs(700, seed=1)
     cases = [{"options": options, "scores": [score(options, a, b) for a, b in pairs]} for options in CASES]
-    path = Path(__file__).parent / "frozen/similarity/scores.json.gz"
-    path.parent.mkdir(exist_ok=True)
-    path.write_bytes(gzip.compress(json.dumps({"pairs": pairs, "cases": cases}, ensure_ascii=False).encode(), mtime=0))
+    freeze("similarity", "scores.json.gz", {"pairs": pairs, "cases": cases})
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import Any
 
 import duckdb
 import pyarrow as pa
-from unicode_text import freeze
+from freezing import freeze
 
 # Text columns that an ordering or a sum reads as numbers or dates.
 AMOUNT = "cast(nullif(amount, '') as double)"

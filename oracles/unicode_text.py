@@ -1,17 +1,15 @@
 """Freezes what Python and scikit-learn make of every code point, and of seeded random text."""
 
 import hashlib
-import json
 import random
 import unicodedata
 from collections.abc import Callable
-from pathlib import Path
 
 import unicodedata2
+from freezing import freeze
 from sklearn.feature_extraction.text import strip_accents_unicode
 from unicode_tables import CHARS
 
-FROZEN = Path(__file__).parent / "frozen"
 # Scripts, marks of several classes, Hangul, sigmas, controls, spaces and what touches words.
 TRICKY = (
     "aAbeEzZ09 \t\r\n\0\v\f\x1c\x7f\x85\xa0\xad\u2003\u200b\u200d\u2028\u3000\ufeff\ufffd.,'-_$+`#[]—¿“”…≠;"
@@ -34,11 +32,6 @@ def plane_digests(apply: Callable[[str], str], context: str, skipped: frozenset[
         if c not in skipped:
             planes[ord(c) >> 16].append(context.replace("@", c))
     return [hashlib.sha256(apply("".join(plane)).encode()).hexdigest()[:16] for plane in planes]
-
-
-def freeze(topic: str, name: str, value: object) -> None:
-    (FROZEN / topic).mkdir(parents=True, exist_ok=True)
-    (FROZEN / topic / name).write_text(json.dumps(value, ensure_ascii=False, separators=(",", ":")) + "\n", "utf-8")
 
 
 def in_form(form: str) -> Callable[[str], str]:

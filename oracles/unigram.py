@@ -1,7 +1,6 @@
 """Freezes what `sentencepiece` and `tokenizers` make of tiny Unigram and SentencePiece models."""
 
 import base64
-import gzip
 import io
 import json
 import random
@@ -10,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import sentencepiece as spm
+from freezing import freeze
 from sentencepiece import sentencepiece_model_pb2 as pb
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
-from unicode_text import FROZEN
 
 PROSE = """the river carries the ore down to the mill and the miller weighs it again
 a pipeline reads rows, cuts them into tokens... and writes them out -- all of them --- or none
@@ -161,8 +160,7 @@ def main() -> None:
             for name, file in files.items()
         },
     }
-    (FROZEN / "unigram").mkdir(exist_ok=True)
-    (FROZEN / "unigram/ids.json.gz").write_bytes(gzip.compress(json.dumps(frozen).encode(), mtime=0))
+    freeze("unigram", "ids.json.gz", frozen)
 
 
 if __name__ == "__main__":

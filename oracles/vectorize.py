@@ -1,12 +1,11 @@
 """States `vectorize` in scikit-learn's terms, and freezes its matrices for seeded texts."""
 
-import json
 import random
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from freezing import freeze
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfTransformer, TfidfVectorizer
 
 Options = dict[str, Any]
@@ -68,10 +67,8 @@ def main() -> None:
         cases.append({"options": options | spelled, "terms": terms, **rows(vectorizer.transform(texts))})
     counts = HashingVectorizer(n_features=512, norm=None, alternate_sign=False).transform(texts)
     reweighed = TfidfTransformer(sublinear_tf=True).fit(counts[: len(train)]).transform(counts)
-    path = Path(__file__).parent / "frozen" / "vectorize" / "matrices.json"
-    path.parent.mkdir(exist_ok=True)
     answers = {"texts": texts, "train": len(train), "cases": cases, "reweighed": rows(reweighed)}
-    path.write_text(json.dumps(answers, ensure_ascii=False, separators=(",", ":")) + "\n", "utf-8")
+    freeze("vectorize", "matrices.json", answers)
 
 
 if __name__ == "__main__":

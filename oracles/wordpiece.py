@@ -4,8 +4,9 @@ import json
 import random
 from typing import Any
 
+from freezing import freeze
 from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers, processors
-from unicode_text import TRICKY, freeze, plane_digests, random_text
+from unicode_text import TRICKY, plane_digests, random_text
 
 SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 WORDS = ["the", "The", "un", "able", "token", "izer", "maori", "Māori", "οδος", "οδοσ", "internationalization", "19"]

@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable
 
 import jellyfish
+from freezing import freeze
 from nltk.stem import PorterStemmer, SnowballStemmer
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-from unicode_text import freeze
 
 # Each language's roots, and the endings that are joined to them.
 PARTS = {
