@@ -38,9 +38,8 @@ def score(spec: Spec, a: Any, b: Any, slice: str | None) -> list[Row]:
     try:
         value = getattr(metrics, spec["name"])(a, b, **arguments)
     except ValueError:
-        assert slice or len(a) == 0
-        # On no rows, mutual_info_score fails on log(0).
-        value = np.nan if slice else 0.0
+        assert slice
+        value = np.nan
     if spec["name"] == TRIPLE:
         names = ["homogeneity", "completeness", "v_measure"]
         return [figure(title, part, slice=slice) for title, part in zip(names, value, strict=True)]
@@ -82,7 +81,6 @@ def agreements() -> Iterator[Case]:
     yield agreement("negative zero", [0, 0, 1, 1], [0.0, -0.0, 1.0, 1.0])
     yield agreement("independent", [0, 0, 1, 1], [0, 1, 0, 1])
     yield agreement("split", [0, 0, 0, 1, 1, 1], [0, 0, 1, 2, 2, 2])
-    yield agreement("no rows", [], [])
     yield agreement("one row", [3], ["a"])
     yield agreement("one cluster each", [1, 1, 1], [2, 2, 2])
     yield agreement("one class", [1, 1, 1, 1], [0, 1, 2, 3])
@@ -167,6 +165,8 @@ def refusals() -> Iterator[Case]:
                 yield refusal(f"{spec['name']} of {cluster}", options, [0.0, 1.0, 3.0], cluster, str(error))
         yield refusal(f"{spec['name']} of ragged rows", options, [[0.0], [1.0], [3.0, 4.0]], [0, 0, 1], "needs as many")
         yield refusal(f"{spec['name']} of no rows", options, [], [], "no rows")
+    # scikit-learn gives a perfect score, which would meet any requirement.
+    yield refusal("agreement of no rows", {"truth": ["x"]}, [], [], "there are no rows")
     yield refusal("overflow", {"features": ["x"]}, [0.0, 1.0, 1e200], [0, 0, 1], "overflow")
     distances = {"distances": "x"}
     yield refusal("similarities", distances, np.eye(3), [0, 0, 1], "distance to itself")

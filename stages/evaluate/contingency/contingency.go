@@ -36,7 +36,7 @@ var (
 // Finish gives the figures of one group.
 type Finish func(table agreement.Table, out *study.Findings) error
 
-// Plan calls finish for each group, and returns the tables of its details. With no rows, each run has an empty table.
+// Plan calls finish for each group, and returns the tables of its details.
 func Plan(s *study.Study, rows *study.Observed, truth string, predictions []string, finish Finish, details ...*arrow.Schema) []*stages.Table {
 	counts := s.Add(stages.Step{
 		Name:    "cells",
@@ -251,13 +251,11 @@ func (f *finisher) end() error {
 }
 
 func (f *finisher) flush() error {
+	if f.sizes == nil {
+		return study.ErrNoRows
+	}
 	if err := f.end(); err != nil {
 		return err
-	}
-	for f.out.Run = 0; f.sizes == nil && f.out.Run < len(f.study.Runs); f.out.Run++ {
-		if err := f.finish(agreement.Table{}, f.out); err != nil {
-			return err
-		}
 	}
 	return f.out.Emit(f.task)
 }

@@ -52,8 +52,6 @@ func planClusters(s *study.Study) {
 		ordered, err := table.Pairs()
 		if err != nil {
 			return err
-		} else if table.Cells == nil {
-			return study.ErrNoRows
 		}
 		return score(s, float64(ordered.TP/2), float64((ordered.TP+ordered.FP)/2), float64((ordered.TP+ordered.FN)/2), out)
 	})
