@@ -4,6 +4,7 @@
 package confusion
 
 import (
+	"math"
 	"slices"
 
 	"lodepipe/internal/fsum"
@@ -43,13 +44,6 @@ func (t *Tally) weigh(rows int, weights []float64) {
 	t.Weight.AddAll(weights)
 }
 
-func weightAt(weights []float64, row int) float64 {
-	if weights == nil {
-		return 1
-	}
-	return weights[row]
-}
-
 func entry[K comparable](totals *map[K]*fsum.Total, key K) *fsum.Total {
 	total := (*totals)[key]
 	if total == nil {
@@ -67,18 +61,21 @@ func (t *Tally) Add(labels int, truth, prediction []int32, weights []float64, pa
 	t.grow(labels)
 	t.weigh(len(truth), weights)
 	prediction = prediction[:len(truth)]
-	if weights != nil || labels*labels > len(truth) {
-		for row, label := range truth {
-			t.add(Pair{label, prediction[row]}, weightAt(weights, row), pairs)
-		}
-	} else {
+	add := func(cell int, weight float64) { t.add(Pair{int32(cell / labels), int32(cell % labels)}, weight, pairs) }
+	if weights == nil && labels*labels <= len(truth) {
 		counts := make([]int32, labels*labels)
 		for row, label := range truth {
 			counts[int(label)*labels+int(prediction[row])]++
 		}
 		for cell, count := range counts {
-			t.add(Pair{int32(cell / labels), int32(cell % labels)}, float64(count), pairs)
+			add(cell, float64(count))
 		}
+	} else {
+		cells := make([]int, len(truth))
+		for row, label := range truth {
+			cells[row] = int(label)*labels + int(prediction[row])
+		}
+		sumCells(labels*labels, cells, weights, add)
 	}
 	t.bound()
 }
@@ -117,34 +114,31 @@ type Subset []bool
 
 // Compare gives the shape of one row.
 func (s Subset) Compare(truth, prediction []int32) (shape Shape) {
-	walk(truth, prediction, func(code int32, isTrue, predicted bool) {
-		switch {
+	for len(truth)+len(prediction) > 0 {
+		code, isTrue, predicted := least(truth, prediction)
+		switch truth, prediction = truth[isTrue:], prediction[predicted:]; {
 		case s != nil && !s[code]:
-		case !isTrue:
+		case isTrue == 0:
 			shape.FP++
-		case !predicted:
+		case predicted == 0:
 			shape.FN++
 		default:
 			shape.TP++
 		}
-	})
+	}
 	return shape
 }
 
-// walk visits the union of two sets.
-func walk(truth, prediction []int32, visit func(code int32, isTrue, predicted bool)) {
-	for len(truth)+len(prediction) > 0 {
-		isTrue := len(prediction) == 0 || len(truth) > 0 && truth[0] <= prediction[0]
-		predicted := len(truth) == 0 || len(prediction) > 0 && prediction[0] <= truth[0]
-		var code int32
-		if isTrue {
-			code, truth = truth[0], truth[1:]
-		}
-		if predicted {
-			code, prediction = prediction[0], prediction[1:]
-		}
-		visit(code, isTrue, predicted)
+// least is the first code of two sets, with a 1 for each that holds it.
+func least(a, b []int32) (code int32, inA, inB int) {
+	x, y := int32(math.MaxInt32), int32(math.MaxInt32)
+	if len(a) > 0 {
+		x = a[0]
 	}
+	if len(b) > 0 {
+		y = b[0]
+	}
+	return min(x, y), int(uint32(^(y - x)) >> 31), int(uint32(^(x - y)) >> 31)
 }
 
 // AddSets counts rows that have a set of labels each. Every call has as many subsets, and the first is nil.
@@ -154,22 +148,44 @@ func (t *Tally) AddSets(labels int, truth, prediction Sets, weights []float64, s
 	if t.Shapes == nil {
 		t.Shapes = make([]map[Shape]*fsum.Total, len(subsets))
 	}
-	for row := range truth.Rows() {
-		weight := weightAt(weights, row)
-		walk(truth.Row(row), prediction.Row(row), func(code int32, isTrue, predicted bool) {
-			switch sums := &t.Labels[code]; {
-			case !isTrue:
-				sums.FP.Add(weight)
-			case !predicted:
-				sums.FN.Add(weight)
-			default:
-				sums.TP.Add(weight)
+	items := len(truth.Codes) + len(prediction.Codes)
+	cells, cellWeights, shapes := make([]int, 0, items), []float64(nil), make([]Shape, truth.Rows())
+	for row := range shapes {
+		var outcomes [4]int32
+		for a, b := truth.Row(row), prediction.Row(row); len(a)+len(b) > 0; {
+			code, isTrue, predicted := least(a, b)
+			outcome := isTrue | predicted<<1
+			outcomes[outcome]++
+			a, b, cells = a[isTrue:], b[predicted:], append(cells, int(code)<<2|outcome)
+			if weights != nil {
+				cellWeights = append(cellWeights, weights[row])
 			}
-		})
-		for i, subset := range subsets {
-			entry(&t.Shapes[i], subset.Compare(truth.Row(row), prediction.Row(row))).Add(weight)
 		}
+		shapes[row] = Shape{FN: outcomes[1], FP: outcomes[2], TP: outcomes[3]}
 	}
+	sumCells(4*labels, cells, cellWeights, func(cell int, weight float64) {
+		sums := &t.Labels[cell>>2]
+		[...]*fsum.Total{1: &sums.FN, 2: &sums.FP, 3: &sums.TP}[cell&3].Add(weight)
+	})
+	for i, subset := range subsets {
+		for row := 0; i > 0 && row < len(shapes); row++ {
+			shapes[row] = subset.Compare(truth.Row(row), prediction.Row(row))
+		}
+		addShapes(&t.Shapes[i], shapes, weights)
+	}
+}
+
+func addShapes(totals *map[Shape]*fsum.Total, shapes []Shape, weights []float64) {
+	side, cells := 1, make([]int, len(shapes))
+	for _, s := range shapes {
+		side = max(side, 1+int(max(s.TP, s.FP, s.FN)))
+	}
+	for row, s := range shapes {
+		cells[row] = (int(s.TP)*side+int(s.FP))*side + int(s.FN)
+	}
+	sumCells(side*side*side, cells, weights, func(cell int, weight float64) {
+		entry(totals, Shape{int32(cell / side / side), int32(cell / side % side), int32(cell % side)}).Add(weight)
+	})
 }
 
 // Merge adds a tally of the same kind, whose label i is codes[i] here.

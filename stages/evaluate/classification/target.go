@@ -192,27 +192,31 @@ func readFlags(name string, column arrow.Array, advice string) ([]int32, error) 
 	return codes, nil
 }
 
-func fromFlags(rows, width int, flag func(row, code int) int32) confusion.Sets {
-	sets := confusion.Sets{Offsets: make([]int32, rows+1)}
+// fromFlags takes each row's flags, one row after another, and reuses their memory.
+func fromFlags(flags []int32, rows int) confusion.Sets {
+	offsets, width, kept := make([]int32, rows+1), len(flags)/max(rows, 1), int32(0)
 	for row := range rows {
-		for code := range width {
-			if flag(row, code) != 0 {
-				sets.Codes = append(sets.Codes, int32(code))
-			}
+		for code, flag := range flags[row*width:][:width] {
+			flags[kept] = int32(code)
+			kept += flag
 		}
-		sets.Offsets[row+1] = int32(len(sets.Codes))
+		offsets[row+1] = kept
 	}
-	return sets
+	return confusion.Sets{Offsets: offsets, Codes: flags[:kept]}
 }
 
-func readFlagColumns(_ *label.Dictionary, rows arrow.Record, columns []string) (_ confusion.Sets, err error) {
-	flags := make([][]int32, len(columns))
-	for i, name := range columns {
-		if flags[i], err = readFlags(name, columnar.Column(rows, name), ""); err != nil {
+func readFlagColumns(_ *label.Dictionary, rows arrow.Record, columns []string) (confusion.Sets, error) {
+	all := make([]int32, int(rows.NumRows())*len(columns))
+	for code, name := range columns {
+		flags, err := readFlags(name, columnar.Column(rows, name), "")
+		if err != nil {
 			return confusion.Sets{}, err
 		}
+		for row, flag := range flags {
+			all[row*len(columns)+code] = flag
+		}
 	}
-	return fromFlags(int(rows.NumRows()), len(columns), func(row, code int) int32 { return flags[code][row] }), nil
+	return fromFlags(all, int(rows.NumRows())), nil
 }
 
 const setsAdvice = "; if the lists hold the labels themselves, set `label_sets: true`"
@@ -241,8 +245,7 @@ func readFlagList(d *label.Dictionary, rows arrow.Record, columns []string) (con
 			return confusion.Sets{}, fmt.Errorf("column %q has a list of %d values, but a multilabel target has two or more labels%s", columns[0], end-start, setsAdvice)
 		}
 	}
-	width := len(d.Labels)
-	return fromFlags(lists.Len(), width, func(row, code int) int32 { return flags[row*width+code] }), nil
+	return fromFlags(flags, lists.Len()), nil
 }
 
 func (t *target) readLabelList(d *label.Dictionary, rows arrow.Record, columns []string) (confusion.Sets, error) {
