@@ -129,6 +129,24 @@ def one_output(draw: np.random.Generator) -> list[Case]:
     ]
 
 
+def many_errors() -> list[Case]:
+    """Only the errors near the median of so many rows are sorted."""
+
+    def tiled(name: str, errors: list[Any], weights: list[float] | None = None, by: list[str] | None = None) -> Case:
+        times = 45_000 // len(errors)
+        y = np.array(errors * times, float)
+        asked = specs(["median_absolute_error"], multioutput="raw_values")
+        return scored(name, asked, y, 0 * y, weights and weights * times, by and by * times)
+
+    return [
+        tiled("a gap at the median", [0, 2, 3000, -1000], by=list("aabb")),
+        tiled("medians at both ends", [[0, 9], [0, 1], [5, 9]]),
+        tiled("close errors", [100.3, 100.1, 7, 100.2, 100.4, 900]),
+        tiled("no weight in the gap", [1, 2, 30, 400, 5000], [0.5, 0.75, 0, 1, 0.25]),
+        tiled("a weighted median", [1, 20, 300, 4000], [0.1, 0.2, 0.3, 0.7]),
+    ]
+
+
 def several_outputs(draw: np.random.Generator) -> list[Case]:
     y = (draw.gamma(2, 1, (40, 3)) * [1, 10, 100]).round(2)
     p = (y * draw.lognormal(0, 0.3, y.shape)).round(2)
@@ -205,6 +223,38 @@ def correlated(name: str, y: Any, p: Any, by: Any = None, option: str = "score")
     return case(name, options, columns, figures)
 
 
+def compared(draw: np.random.Generator) -> Case:
+    """The tolerances are four standard errors of the difference between two sets of resamples."""
+    resamples, y = 4000, draw.integers(0, 26, 200) / 5
+    old = (y / 5 + draw.normal(0, 0.3, 200)).round(2)
+    runs = {"old": old, "new": (0.9 * old + y / 70 + draw.normal(0, 0.1, 200)).round(2)}
+
+    def pearson(a: Any, b: Any, axis: int) -> Any:
+        return stats.pearsonr(a, b, axis=axis).statistic
+
+    def spearman(a: Any, b: Any, axis: int) -> Any:
+        return pearson(stats.rankdata(a, axis=axis), stats.rankdata(b, axis=axis), axis)
+
+    figures, baselines = [], {}
+    for run, p in runs.items():
+        for function, value in ((pearson, stats.pearsonr(y, p)[0]), (spearman, stats.spearmanr(y, p)[0])):
+            found = stats.bootstrap((y, p), function, paired=True, method="percentile", n_resamples=resamples, rng=1)
+            (low, high), drawn = found.confidence_interval, found.bootstrap_distribution
+            row = figure(function.__name__, value) | {"run": run, "delta": None, "p_value": None}
+            for end, near in (("ci_low", low), ("ci_high", high)):
+                row[end] = {"near": near, "within": 0.07 * (high - low)}
+            if run == "old":
+                baselines[function] = value, drawn
+            else:
+                row["delta"] = delta = value - baselines[function][0]
+                far = np.mean(abs(drawn - baselines[function][1] - delta) >= abs(delta))
+                row["p_value"] = {"near": far, "within": 4 * np.sqrt(2 * far * (1 - far) / resamples)}
+            figures.append(row)
+    options = {"task": "similarity", "truth": ["y"], "baseline": "old", "bootstrap": resamples}
+    options["runs"] = [{"key": run, "value": {"score": run}} for run in runs]
+    return case("compared", options, {"y": y} | runs, figures)
+
+
 def similarity(draw: np.random.Generator) -> list[Case]:
     y = draw.integers(0, 26, 500) / 5
     p, by = y / 5 + draw.normal(0, 0.3, 500), draw.choice(["a", "b", "c"], 500)
@@ -221,13 +271,14 @@ def similarity(draw: np.random.Generator) -> list[Case]:
         correlated("poor slices", [1, 2, 2, 3, 4], p[:5], by=list("abbcc")),
         case("one row", options, {"y": [1.0], "p": [2.0]}, error="at least two rows"),
         case("both", options | {"prediction": ["p"]}, {"y": y[:3], "p": p[:3]}, error="one column"),
+        compared(np.random.default_rng(3)),
     ]
 
 
 def main() -> None:
     warnings.simplefilter("ignore")
     draw = np.random.default_rng(9)
-    freeze("regression", one_output(draw) + several_outputs(draw) + defaults(draw) + refusals())
+    freeze("regression", one_output(draw) + many_errors() + several_outputs(draw) + defaults(draw) + refusals())
     freeze("similarity", similarity(draw))
 
 

@@ -223,6 +223,43 @@ def multiclass(draw: np.random.Generator) -> list[Case]:
     ]
 
 
+def compared(draw: np.random.Generator) -> list[Case]:
+    """Two models' probabilities, each in the order that its column records, in slices."""
+    labels, codes, by = np.array(["ant", "bee", "cat"]), draw.integers(3, size=90), draw.integers(2, size=90)
+    y, orders = labels[codes], {"old": [2, 0, 1], "new": [1, 2, 0]}
+    auc, curve = metric("roc_auc_score", multi_class="ovr"), metric("precision_recall_curve", pos_label="bee")
+    asked = [auc, metric("roc_auc_score", multi_class="ovo"), metric("average_precision_score"), metric("log_loss")]
+    columns: dict[str, Any] = {"y": y, "g": by}
+    figures: list[Row] = []
+    curves: list[Row] = []
+    for run, order in orders.items():
+        counts = draw.integers(1, 6, size=(90, 3)) + 2 * np.eye(3)[codes]
+        p = counts / counts.sum(1, keepdims=True)
+        columns[run] = p[:, order]
+        figures += [row | {"run": run} for row in scored(run, asked, y, p, labels=labels, by=by)["outputs"][""]]
+        for group, rows in ((None, by >= 0), ("g=0", by == 0), ("g=1", by == 1)):
+            curves += points(curve, answer(curve, y[rows], p[rows, 1], None), run=run, slice=group, label="bee")
+    for old, new in zip(figures, figures[len(figures) // 2 :], strict=False):
+        new["delta"] = new["value"] - old["value"]
+    spec: Metric = {"task": "classification", "truth": ["y"]}
+    spec["runs"] = [{"key": run, "value": {"score": run}} for run in orders]
+    sliced = spec | {"by": ["g"], "baseline": "old", "metrics": [*asked, curve]}
+    names = {0: "roc_auc_score", 2: "average_precision_score", 3: "log_loss"}
+    usual = [figures[start + i] | {"metric": name, "delta": None} for start in (0, 12) for i, name in names.items()]
+
+    def recorded(made: Case, **replaced: Any) -> Case:
+        for column in made["tables"][""][2:]:
+            column["labels"] = replaced.get(column["name"], labels[orders[column["name"]]])
+        return made
+
+    return [
+        recorded(case("runs in slices", sliced, columns, figures, {curve["as"]: curves})),
+        recorded(case("the defaults for predict's scores", spec, columns, usual)),
+        recorded(case("labels do not reorder predict's scores", spec | {"labels": labels}, columns, usual)),
+        recorded(case("a model of other labels", spec, columns, error="say their order"), new=["a", "b", "c"]),
+    ]
+
+
 def special() -> list[Case]:
     def spec(m: Metric | None, **options: Any) -> dict[str, Any]:
         return {"task": "classification", "truth": ["y"], "score": "s", "metrics": m and [spelled(m)]} | options
@@ -275,4 +312,4 @@ def special() -> list[Case]:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     random = np.random.default_rng(9)
-    freeze("scores", binary(random) + multiclass(random) + special())
+    freeze("scores", binary(random) + multiclass(random) + compared(random) + special())

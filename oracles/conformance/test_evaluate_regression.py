@@ -63,6 +63,14 @@ def test_order_statistics_of_many_rows(weighted: bool, run_job: Callable[..., An
         assert ours[name] == pytest.approx(theirs, rel=1e-9), name
 
 
+def test_median_of_crowded_errors(run_job: Callable[..., Any], tmp_path: Path) -> None:
+    draw = np.random.default_rng(7)
+    errors = np.concatenate([draw.normal(100, 0.01, 300_000), draw.exponential(100, 50_000)])
+    options = {"task": "regression", "truth": "y", "prediction": "p", "metrics": ["median_absolute_error"]}
+    ours = figures(run_job, tmp_path, {"y": errors, "p": 0 * errors}, {"evaluate": options})
+    assert ours["median_absolute_error"] == metrics.median_absolute_error(errors, 0 * errors)
+
+
 def test_correlations_of_many_tied_rows(run_job: Callable[..., Any], tmp_path: Path) -> None:
     draw = np.random.default_rng(6)
     truth = draw.normal(size=300_000).round(5)

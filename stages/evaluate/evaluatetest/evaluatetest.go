@@ -19,6 +19,7 @@ import (
 	"lodepipe/internal/frozen"
 	"lodepipe/stages"
 	"lodepipe/stages/evaluate"
+	"lodepipe/stages/predict"
 	"lodepipe/stages/stagetest"
 )
 
@@ -27,6 +28,8 @@ const tolerance = 1e-9
 type column struct {
 	Name, Type string
 	Values     json.RawMessage
+	// Labels, if set, are recorded as the predict stage does.
+	Labels json.RawMessage
 }
 
 type frozenCase struct {
@@ -35,6 +38,7 @@ type frozenCase struct {
 	// Tables has the input under "", and others under their stages' names.
 	Tables map[string][]column
 	// Outputs has the expected rows of some outputs. Columns that a row does not name are not compared.
+	// A figure that depends on random draws is {"near": x, "within": d}.
 	Outputs map[string][]map[string]any
 	Error   string
 }
@@ -111,6 +115,9 @@ func table(t *testing.T, columns []column) arrow.Record {
 		if isList {
 			field.Type = arrow.ListOf(field.Type)
 		}
+		if c.Labels != nil {
+			field.Metadata = arrow.MetadataFrom(map[string]string{predict.KeyLabels: string(c.Labels)})
+		}
 		values, _, err := array.FromJSON(memory.DefaultAllocator, field.Type, bytes.NewReader(c.Values))
 		if err != nil {
 			t.Fatal(err)
@@ -141,6 +148,9 @@ func equal(values arrow.Array, row int, cell any) bool {
 		return values.ValueStr(row) == fmt.Sprint(cell)
 	}
 	got, _ := strconv.ParseFloat(values.ValueStr(row), 64)
+	if rough, ok := cell.(map[string]any); ok {
+		return math.Abs(got-rough["near"].(float64)) <= rough["within"].(float64)
+	}
 	want, err := strconv.ParseFloat(fmt.Sprint(cell), 64)
 	if math.IsInf(want, 0) || math.IsNaN(want) {
 		return fmt.Sprint(got) == fmt.Sprint(want)

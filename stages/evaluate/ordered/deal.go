@@ -20,7 +20,18 @@ import (
 const rangeValues = 1 << 15
 
 // cuts has, for each series, the keys at which a range starts, in order.
-type cuts struct{ Keys [][]uint64 }
+type cuts struct {
+	Keys [][]uint64
+	// Histograms are kept for a Median, and only of the Whole, since slices may be too many.
+	Histograms []histogram
+}
+
+func (c *cuts) histogram(series int) histogram {
+	for len(c.Histograms) <= series {
+		c.Histograms = append(c.Histograms, histogram{})
+	}
+	return c.Histograms[series]
+}
 
 func (c *cuts) add(series int, key uint64) {
 	c.Keys = append(c.Keys, make([][]uint64, max(0, series+1-len(c.Keys)))...)
@@ -34,12 +45,15 @@ func isCut(key uint64) bool {
 	return (high^low)*0xd1b54a32d192ed03 < 1<<64/rangeValues
 }
 
-func planCuts(s *study.Study, rows *study.Observed, name string, reads []string, values func(int, study.Rows) ([][]float64, error)) *study.Totals {
+func planCuts(s *study.Study, rows *study.Observed, name string, reads []string, values func(int, study.Rows) ([][]float64, error), median bool) *study.Totals {
 	return study.Sum(s, rows, study.Tally[cuts]{
 		Name: "cut " + name, Reads: reads,
 		Add: func(c *cuts, run int, rows study.Rows, _ any) error {
 			all, err := values(run, rows)
 			for series, values := range all {
+				if median && rows.Slice == study.Whole {
+					c.histogram(series).add(values, repeat(rows.Weights, len(values)/int(rows.NumRows())))
+				}
 				for _, value := range values {
 					if key := keyOf(value); isCut(key) {
 						c.add(series, key)
@@ -49,6 +63,9 @@ func planCuts(s *study.Study, rows *study.Observed, name string, reads []string,
 			return err
 		},
 		Merge: func(into, from *cuts) {
+			for series, its := range from.Histograms {
+				into.histogram(series).merge(its)
+			}
 			for series, keys := range from.Keys {
 				for _, key := range keys {
 					into.add(series, key)
@@ -156,7 +173,7 @@ func planDeal(s *study.Study, rows *study.Observed, cuts *study.Totals, form lay
 	if after != nil {
 		inputs = append(inputs, after.Side())
 	}
-	return planHeads(s, form, s.Add(stages.Step{
+	return planHeads(s, form, cuts, s.Add(stages.Step{
 		Name: stepName(s, "deal"), Inputs: inputs, Outputs: dealerOutputs,
 		Open: func(task stages.Task) (stages.Operator, error) {
 			priors, err := after.Load(task, 2)
@@ -191,6 +208,7 @@ func (operator) Close()                                             {}
 type dealer struct {
 	layout
 	cuts        map[study.Group]any
+	windows     map[seriesKey]window
 	piles       map[seriesKey][][]byte
 	held, limit int
 	items, sums rangeWriter
@@ -199,11 +217,14 @@ type dealer struct {
 func newDealer(task stages.Task, form layout, cuts *study.Totals, input int) (*dealer, error) {
 	loaded, err := cuts.Load(task, input)
 	limit := int(min(task.Memory()/4, 8<<20))
-	return &dealer{form, loaded, map[seriesKey][][]byte{}, 0, limit, newRangeWriter(task, 0), newRangeWriter(task, 1)}, err
+	return &dealer{form, loaded, windowsOf(loaded), map[seriesKey][][]byte{}, 0, limit, newRangeWriter(task, 0), newRangeWriter(task, 1)}, err
 }
 
 // add takes items, whose tags and numbers may be nil.
 func (d *dealer) add(key seriesKey, values []float64, tags []int32, numbers []float64) {
+	if window, narrowed := d.windows[key]; narrowed {
+		values, numbers = window.keep(values, numbers)
+	}
 	var keys []uint64
 	if all := d.cuts[key.Group].(*cuts).Keys; key.series < len(all) {
 		keys = all[key.series]

@@ -56,17 +56,6 @@ type sorter struct {
 	points  []Point
 }
 
-// load sorts values that are all in memory. Each entry's Row is the row that gave it.
-func (s *sorter) load(values []float64, tags []int32, perRow int) {
-	s.entries = make([]radix.Entry, len(values))
-	for i, value := range values {
-		if s.entries[i] = (radix.Entry{Word: keyOf(value), Row: int32(i / perRow)}); tags != nil {
-			s.entries[i].Tag = tags[i]
-		}
-	}
-	radix.Sort(s.entries, make([]radix.Entry, len(values)))
-}
-
 func (s *sorter) add(items []byte) {
 	size := s.size()
 	for some := range slices.Chunk(items, size*rangeValues) {

@@ -8,8 +8,6 @@
 package ordered
 
 import (
-	"slices"
-
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"lodepipe/stages"
@@ -63,11 +61,16 @@ type Sweep[T any] struct {
 	Details []*arrow.Schema
 	// Costly keeps its figures from being resampled.
 	Costly bool
+	// Lumps lets a resample make one point of consecutive values that have only tag 0.
+	Lumps bool
+	// Median lets it leave out the points that are far from a series' median, though their weight
+	// still counts. The median and the next value are visited. There must be no Tag and no negative weight.
+	Median bool
 }
 
 // Plan plans a sweep, and returns a table for each of its Visited and Details.
 func Plan[T any](s *study.Study, rows *study.Observed, sweep Sweep[T]) (visited, details []*stages.Table) {
-	cuts := planCuts(s, rows, sweep.Name, sweep.Reads, sweep.Values)
+	cuts := planCuts(s, rows, sweep.Name, sweep.Reads, sweep.Values, sweep.Median)
 	form := layout{tags: max(sweep.Tags, 1), weighted: s.Options.Weight != ""}
 	dealt := planDeal(s, rows, cuts, form, sweep.Reads, sweep.After, sweep.deal)
 	if !sweep.Costly {
@@ -106,32 +109,4 @@ func repeat(weights []float64, times int) []float64 {
 		repeated[i] = weights[i/times]
 	}
 	return repeated
-}
-
-// estimate sorts a sample once, and visits each series as one range under each weighting.
-func (sweep Sweep[T]) estimate(run int, sample study.Rows) (study.Estimate, error) {
-	prior, err := sweep.After.Of(run, sample)
-	if err != nil {
-		return nil, err
-	}
-	values, tags, err := sweep.items(run, sample, prior)
-	if err != nil {
-		return nil, err
-	}
-	sorted := make([]sorter, len(values))
-	for series := range sorted {
-		sorted[series].load(values[series], tags[series], len(values[series])/max(1, int(sample.NumRows())))
-	}
-	return func(weights []float64, out *study.Findings) error {
-		totals, zeros := make([]T, max(sweep.Series, len(sorted))), make([]float64, max(sweep.Tags, 1))
-		var points []Point
-		for series := range sorted {
-			points = collapse(points, sorted[series].entries, weights, len(zeros))
-			total, visited := slices.Clone(zeros), new(T)
-			accumulate(points, total)
-			sweep.Visit(visited, &Range{series, points, zeros, total, prior}, out)
-			sweep.Join(&totals[series], visited)
-		}
-		return sweep.Finish(totals, prior, out)
-	}, nil
 }

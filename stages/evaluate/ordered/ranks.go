@@ -33,7 +33,7 @@ func centred(p Point, r *Range) float64 { return p.Through - p.Weight/2 - r.Tota
 func Spearman(s *study.Study, rows *study.Observed, reads []string, values func(run int, rows study.Rows) ([][]float64, error),
 	give func(correlation float64, out *study.Findings),
 ) {
-	cuts := planCuts(s, rows, "ranks", reads, values)
+	cuts := planCuts(s, rows, "ranks", reads, values, false)
 	first := planDeal(s, rows, cuts, layout{tags: 1, carries: true}, reads, nil, func(d *dealer, run int, rows study.Rows, _ any) error {
 		both, err := values(run, rows)
 		if err == nil {
@@ -42,7 +42,7 @@ func Spearman(s *study.Study, rows *study.Observed, reads []string, values func(
 		return err
 	})
 	form, inputs := layout{tags: rankTags, weighted: true}, first.inputs()
-	second := planHeads(s, form, s.Add(stages.Step{
+	second := planHeads(s, form, cuts, s.Add(stages.Step{
 		Name: stepName(s, "rank"), Inputs: append(inputs, inputs[0], cuts.Side()), Outputs: dealerOutputs,
 		Open: func(task stages.Task) (stages.Operator, error) {
 			d, err := newDealer(task, form, cuts, 3)

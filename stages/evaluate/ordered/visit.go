@@ -44,13 +44,19 @@ func byRange(row func(key rangeKey, data []byte) error, end func(key rangeKey, n
 }
 
 // planHeads gives each range a head: each tag's weight before it, through it and in its series.
-func planHeads(s *study.Study, form layout, dealers []*stages.Table) dealt {
+func planHeads(s *study.Study, form layout, cuts *study.Totals, dealers []*stages.Table) dealt {
 	return dealt{form, dealers[0], s.Add(stages.Step{
-		Name: stepName(s, "weigh ranges"), Inputs: []stages.Input{inOrder(dealers[1], stages.Whole{})}, Outputs: dealerOutputs[:1],
+		Name: stepName(s, "weigh ranges"), Inputs: []stages.Input{inOrder(dealers[1], stages.Whole{}), cuts.Side()}, Outputs: dealerOutputs[:1],
 		Open: func(task stages.Task) (stages.Operator, error) {
+			loaded, err := cuts.Load(task, 1)
+			windows := windowsOf(loaded)
 			heads, sums, edges := newRangeWriter(task, 0), make([]fsum.Sum, form.tags), make([]float64, form.tags)
 			var keys []rangeKey
-			add := func(_ rangeKey, parts []byte) error {
+			add := func(key rangeKey, parts []byte) error {
+				if window, narrowed := windows[key.seriesKey]; narrowed && window.below != nil {
+					sums[0], edges[0], window.below = window.below, window.below.Float(), nil
+					windows[key.seriesKey] = window
+				}
 				addWeights(sums, parts)
 				return nil
 			}
@@ -62,16 +68,21 @@ func planHeads(s *study.Study, form layout, dealers []*stages.Table) dealt {
 				if next != nil && next.seriesKey == key.seriesKey {
 					return nil
 				}
+				totals := edges[len(keys)*form.tags:]
+				if window, narrowed := windows[key.seriesKey]; narrowed {
+					totals = []float64{window.total}
+				}
 				for i, key := range keys {
-					head := slices.Concat(edges[i*form.tags:(i+2)*form.tags], edges[len(keys)*form.tags:])
+					head := slices.Concat(edges[i*form.tags:(i+2)*form.tags], totals)
 					if err := heads.write(key, arrow.GetBytes(head)); err != nil {
 						return err
 					}
 				}
 				keys, edges = keys[:0], edges[:form.tags]
 				clear(sums)
+				clear(edges)
 				return nil
-			}, heads.emit), nil
+			}, heads.emit), err
 		},
 	})[0]}
 }

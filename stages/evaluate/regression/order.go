@@ -26,7 +26,7 @@ type middle struct {
 
 func (t *task) planMedian(asked []metric, first *study.Totals) {
 	ordered.Plan(t.study, t.rows, ordered.Sweep[middle]{
-		Name: "errors", Reads: t.reads(), After: first,
+		Name: "errors", Reads: t.reads(), After: first, Median: true,
 		Values: func(run int, rows study.Rows) ([][]float64, error) {
 			truth, prediction, err := t.read(rows.Record, run, 0)
 			errors := make([][]float64, len(prediction))

@@ -8,6 +8,7 @@ import (
 
 	"lodepipe/internal/fsum"
 	"lodepipe/internal/metrics/curve"
+	"lodepipe/internal/metrics/moments"
 	"lodepipe/internal/metrics/probability"
 	"lodepipe/stages/evaluate/study"
 )
@@ -23,31 +24,13 @@ func (c *Scores) planMeans(metrics []*study.Metric) {
 		return
 	}
 	study.Sum(c.Study, c.rows, study.Tally[means]{
-		Name: "losses", Reads: c.reads(), After: c.surveyed,
+		Name: "losses", Reads: c.reads(), After: c.surveyed, Costly: true,
 		Add: func(t *means, run int, rows study.Rows, prior any) error {
-			scores, err := c.read(run, rows)
-			if err != nil {
-				return err
+			terms, err := c.terms(metrics, run, rows, prior.(*survey))
+			if err == nil {
+				t.add(terms, rows.Weights)
 			}
-			if t.Sums == nil {
-				t.Sums = make([]fsum.Total, len(metrics))
-			}
-			terms := make([]float64, rows.NumRows())
-			for i, m := range metrics {
-				if err := c.judge(terms, m, run, rows, scores, prior.(*survey)); err != nil {
-					return err
-				}
-				for row, weight := range rows.Weights {
-					if terms[row] *= weight; weight == 0 {
-						terms[row] = 0
-					}
-				}
-				t.Sums[i].AddAll(terms)
-			}
-			if t.Weight.AddAll(rows.Weights); rows.Weights == nil {
-				t.Weight.Add(float64(len(terms)))
-			}
-			return nil
+			return err
 		},
 		Merge: func(into, from *means) {
 			for i := range into.Sums {
@@ -55,26 +38,72 @@ func (c *Scores) planMeans(metrics []*study.Metric) {
 			}
 			into.Weight.Merge(&from.Weight)
 		},
-		Finish: func(t *means, _ any, out *study.Findings) error {
-			for i, m := range metrics {
-				value := t.Sums[i].Float()
-				switch weight := t.Weight.Float(); {
-				case m.Normalize == "false":
-				case weight != 0:
-					value /= weight
-				case out.Slice == study.Whole:
-					return errors.New("the weights add up to 0")
-				default:
-					value = math.NaN()
-				}
-				if m.Name == brierLoss && (m.ScaleByHalf == "true" || m.ScaleByHalf != "false" && c.binary()) {
-					value /= 2
-				}
-				out.Figure(m, value)
-			}
-			return nil
-		},
+		Finish: func(t *means, _ any, out *study.Findings) error { return c.giveMeans(metrics, t, out) },
 	})
+	// A row's terms are the same in every resample.
+	c.Resample(c.rows, c.reads(), func(run int, sample study.Rows) (study.Estimate, error) {
+		prior, err := c.surveyed.Of(run, sample)
+		if err != nil {
+			return nil, err
+		}
+		terms, err := c.terms(metrics, run, sample, prior.(*survey))
+		return func(weights []float64, out *study.Findings) error {
+			var t means
+			t.add(terms, weights)
+			return c.giveMeans(metrics, &t, out)
+		}, err
+	})
+}
+
+// terms gives each metric's figure for each row.
+func (c *Scores) terms(metrics []*study.Metric, run int, rows study.Rows, s *survey) ([][]float64, error) {
+	scores, err := c.read(run, rows)
+	terms := make([][]float64, len(metrics))
+	for i := 0; i < len(terms) && err == nil; i++ {
+		terms[i] = make([]float64, rows.NumRows())
+		err = c.judge(terms[i], metrics[i], run, rows, scores, s)
+	}
+	return terms, err
+}
+
+func (t *means) add(terms [][]float64, weights []float64) {
+	if t.Sums == nil {
+		t.Sums = make([]fsum.Total, len(terms))
+	}
+	weighted := make([]float64, len(weights))
+	for i, values := range terms {
+		for row, weight := range weights {
+			// A row of no weight does not count, even if its term is NaN.
+			if weighted[row] = values[row] * weight; math.IsNaN(weighted[row]) && weight == 0 {
+				weighted[row] = 0
+			}
+		}
+		if weights != nil {
+			values = weighted
+		}
+		t.Sums[i].AddAll(values)
+	}
+	moments.AddWeight(&t.Weight, len(terms[0]), weights)
+}
+
+func (c *Scores) giveMeans(metrics []*study.Metric, t *means, out *study.Findings) error {
+	for i, m := range metrics {
+		value := t.Sums[i].Float()
+		switch weight := t.Weight.Float(); {
+		case m.Normalize == "false":
+		case weight != 0:
+			value /= weight
+		case out.Slice == study.Whole:
+			return errors.New("the weights add up to 0")
+		default:
+			value = math.NaN()
+		}
+		if m.Name == brierLoss && (m.ScaleByHalf == "true" || m.ScaleByHalf != "false" && c.binary()) {
+			value /= 2
+		}
+		out.Figure(m, value)
+	}
+	return nil
 }
 
 // judge gives each row's figure.

@@ -133,6 +133,8 @@ func (w *sweep) plan() {
 	sweep := ordered.Sweep[parts]{
 		Name: "curves", Reads: w.reads(), Series: len(w.series), Tags: 2, After: w.surveyed,
 		Values: w.values, Tag: w.tag, Visit: w.visit, Join: join, Finish: w.finish, Costly: true,
+		// No area depends on the order of neighbouring negatives. A list's tag 0 is every metric's negative.
+		Lumps: w.list,
 	}
 	for i := range w.uses {
 		u := &w.uses[i]
@@ -240,7 +242,11 @@ func (w *sweep) visit(t *parts, r *ordered.Range, out *study.Findings) {
 			continue
 		}
 		name, flipped := w.labelOf(u, r.Series, r.Prior)
-		if positive := map[bool]int32{false: 1, true: 0}[flipped]; positive != built {
+		positive := int32(1)
+		if flipped {
+			positive = 0
+		}
+		if positive != built {
 			s, built = stretchOf(r, positive, buffer), positive
 		}
 		switch p.Totals = s.Totals; {
@@ -249,8 +255,8 @@ func (w *sweep) visit(t *parts, r *ordered.Range, out *study.Findings) {
 		case m.Name == calibrationCurve:
 			p.Segments = binsOf(m).Segments(s)
 		case m.Definition.Tabular:
-			for _, step := range s.Steps {
-				out.Detail(u.table, int64(out.Run), out.Slice, int64(r.Series), name, step.Threshold, step.FP, step.TP, s.Negatives, s.Positives)
+			for steps := range slices.Chunk(s.Steps, stepsPerRow) {
+				out.Detail(u.table, int64(out.Run), out.Slice, int64(r.Series), name, steps[0].Threshold, pack(steps), s.Negatives, s.Positives)
 			}
 		default:
 			p.Area = area(m, s)

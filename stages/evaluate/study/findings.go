@@ -89,7 +89,7 @@ func (f *Findings) add(m *Metric, label any, values []float64) {
 	}
 }
 
-// Detail adds a row to a further output. Each value is a string, float64, int64 or nil.
+// Detail adds a row to a further output. Each value is a string, []byte, float64, int64 or nil.
 func (f *Findings) Detail(detail int, values ...any) {
 	if !f.Resampling() {
 		appendRow(f.tables[1+detail], append([]any{orNull(f.runs[f.Run].Name), orNull(f.Slice)}, values...)...)
