@@ -16,7 +16,7 @@ var (
 	// secretName leaves out a bare `key`, which is usually a column.
 	secretName = regexp.MustCompile(`(?i)(token|secret|passw(or)?d|passphrase|credentials?|(api|access|secret|private|account)[_-]?key|(^|[_-])(auth|pass))$`)
 	// urlSecret captures a URL's password, or a signature or token in its query.
-	urlSecret = regexp.MustCompile(`(?i)://[^/\s:@]*:([^/\s@]+)@|[?&][\w-]*(?:sig|signature|token|credential|key|password)=([^&\s"']+)`)
+	urlSecret = regexp.MustCompile(`(?i)://[^/\s:@]*:([^/\s]+)@|[?&][\w-]*(?:sig|signature|token|credential|key|password)=([^&\s"']+)`)
 )
 
 // masks maps text that must not be shown to what stands for it.
@@ -36,6 +36,13 @@ func (m masks) hide(value, shown string) {
 func (m masks) hideSecrets(name, value string) {
 	if secretName.MatchString(name) && !strings.Contains(value, "${") {
 		m.hide(value, "${"+name+"}")
+		// YAML doubles a quote, and indents each line of a block. A short line is only punctuation.
+		m.hide(strings.ReplaceAll(value, "'", "''"), "${"+name+"}")
+		for line := range strings.Lines(value) {
+			if line = strings.TrimSpace(line); len(line) >= 4 {
+				m.hide(line, "${"+name+"}")
+			}
+		}
 	}
 	for _, found := range urlSecret.FindAllStringSubmatch(value, -1) {
 		if secret := found[1] + found[2]; !strings.Contains(secret, "${") {
