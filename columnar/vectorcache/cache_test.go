@@ -277,3 +277,9 @@ func TestOnePruneRunsAtATime(t *testing.T) {
 		t.Errorf("err = %v", err)
 	}
 }
+
+// SeaweedFS answers the read of a folder with an error that its client retries for many seconds.
+func TestABucketsFolderIsNotReadAsAFile(t *testing.T) {
+	var untouchable storage.Store
+	must(t, CheckRoot(t.Context(), untouchable, "s3://lake/cache"))
+}

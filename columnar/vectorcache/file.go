@@ -11,8 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"regexp"
 	"slices"
+	"syscall"
 
 	"github.com/google/uuid"
 	"github.com/zeebo/xxh3"
@@ -73,10 +75,16 @@ func (s Space) write(ctx context.Context, id uuid.UUID, kind string, width int, 
 	header = le.AppendUint32(header, uint32(len(table)))
 	header = le.AppendUint64(header, xxh3.Hash(table))
 	header = le.AppendUint32(header, uint32(xxh3.Hash(header)))
-	if err := storage.Put(ctx, s.store, s.path(id, kind), slices.Concat(header, table, records), kind == segmentKind); err != nil {
+	if err := storage.Put(ctx, s.store, s.path(id, kind), slices.Concat(header, table, records), kind == segmentKind); isReadOnly(err) {
+		return fmt.Errorf("cache %s cannot take new vectors; make it writable, or use a copy: %w", storage.Dir(s.folder), err)
+	} else if err != nil {
 		return fmt.Errorf("cache %s: %w", storage.Dir(s.folder), err)
 	}
 	return nil
+}
+
+func isReadOnly(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
 }
 
 // head is a file's verified header and table.

@@ -22,7 +22,7 @@ func (u Uses) Add(place Place) int {
 	return grown
 }
 
-// Touch records that these vectors are in use now, for Prune.
+// Touch records that these vectors are in use now, for Prune. A cache that is only read keeps no such record.
 func (s Space) Touch(ctx context.Context, uses Uses) error {
 	if len(uses) == 0 {
 		return nil
@@ -31,7 +31,10 @@ func (s Space) Touch(ctx context.Context, uses Uses) error {
 	for id, bits := range uses {
 		table = append(le.AppendUint32(append(table, id[:]...), uint32(len(bits))), bits...)
 	}
-	return s.write(ctx, newID(), usesKind, 0, table, nil)
+	if err := s.write(ctx, newID(), usesKind, 0, table, nil); !isReadOnly(err) {
+		return err
+	}
+	return nil
 }
 
 func (s Space) readUses(ctx context.Context, id uuid.UUID) (when int64, uses Uses, err error) {

@@ -173,6 +173,24 @@ func TestASegmentThatVanishesInARunIsEmbeddedAgain(t *testing.T) {
 	}
 }
 
+type readOnly struct{ storage.Local }
+
+func (readOnly) Create(context.Context, string, storage.Durability) (storage.Writer, error) {
+	return nil, fs.ErrPermission
+}
+
+func TestAReadOnlyCacheGivesItsHits(t *testing.T) {
+	n := newNightly(t)
+	reading := func(rows int) stagetest.Case {
+		c := n.job("", stagetest.Texts(documents(0, rows)...))
+		c.Stage = onStore{c.Stage, readOnly{}, func(string) {}}
+		return c
+	}
+	cold := stagetest.Run(t, n.job("", stagetest.Texts(documents(0, 10)...)))
+	wantVectors(t, stagetest.Run(t, reading(10)), vectors(cold), 0)
+	stagetest.Refuses(t, reading(11), "make it writable")
+}
+
 func TestJobsShareACacheAtOnce(t *testing.T) {
 	n := newNightly(t)
 	var group sync.WaitGroup
