@@ -75,12 +75,7 @@ func (o *output) beside(suffix string) string {
 	return storage.Join(storage.Dir(o.path), "."+storage.Base(o.path)+".lodepipe"+suffix)
 }
 
-func (o *output) recordPath() string {
-	if o.Single {
-		return o.beside(".json")
-	}
-	return storage.Join(o.path, published.RecordName)
-}
+func (o *output) recordPath() string { return published.RecordPath(o.path, o.Single) }
 
 // claim locks the output for this run, and refuses before any work what could not be published.
 func (o *output) claim(ctx context.Context) (release func(), err error) {

@@ -47,6 +47,14 @@ type File struct {
 	Mark string `json:"mark"`
 }
 
+// RecordPath is the place of an output's record, given its real path and whether it is a single file.
+func RecordPath(path string, single bool) string {
+	if single {
+		return storage.Join(storage.Dir(path), "."+storage.Base(path)+".lodepipe.json")
+	}
+	return storage.Join(path, RecordName)
+}
+
 // Load fills a Record, or a struct that embeds one. If there is none at path, its Format stays 0.
 func Load(ctx context.Context, store storage.Store, path string, record interface{ check() error }) error {
 	data, err := storage.ReadAll(ctx, store, path)

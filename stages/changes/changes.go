@@ -16,6 +16,8 @@ import (
 	"lodepipe/columnar"
 	"lodepipe/columnar/hive"
 	"lodepipe/columnar/ipc"
+	"lodepipe/columnar/published"
+	"lodepipe/columnar/storage"
 	"lodepipe/stages"
 	"lodepipe/stages/keyed"
 )
@@ -41,8 +43,8 @@ func CheckKey(p *stages.Planner, sink *stages.Sink, key []string) {
 	d.compare(p, nil)
 }
 
-// Plan returns the changes to sink's output, and adds the sink of its ledger. It is nil after a problem.
-func Plan(ctx context.Context, p *stages.Planner, sink *stages.Sink, key []string) *stages.Table {
+// Plan returns the changes to sink's output, which are bound for target, and adds the sink of its ledger. It is nil after a problem.
+func Plan(ctx context.Context, p *stages.Planner, sink, target *stages.Sink, key []string) *stages.Table {
 	p.Counts = append(p.Counts, stateNames[added:]...)
 	written := columnar.SelectFields(p.Input.Schema, slices.Concat(sink.Columns, sink.PartitionBy))
 	if clash, found := columnar.FindField(written, Column); found {
@@ -62,6 +64,8 @@ func Plan(ctx context.Context, p *stages.Planner, sink *stages.Sink, key []strin
 		p.Notef("no earlier run has kept the keys of %s, so every row is added", sink.Path)
 	} else if d.unfinished {
 		p.Notef("the last run did not finish, so its changes are given again")
+	} else if rows := rowsHeld(ctx, p.Store, target); rows > 0 {
+		p.Notef("this run's changes replace the %d in %s; if those were never applied, reload from %s", rows, target.Path, sink.Path)
 	}
 	store := p.Store
 	p.Prepare = func(ctx context.Context) (string, error) { return "", d.confirm(ctx, store) }
@@ -75,6 +79,23 @@ func Plan(ctx context.Context, p *stages.Planner, sink *stages.Sink, key []strin
 		PartBytes: partBytes, Encoder: encoder, AllowEmpty: true, Ledger: true,
 	})
 	return d.pick(p, written, found[verdictsPort], found[gonePort])
+}
+
+// rowsHeld counts the rows that a sink would replace. A failure gives 0: the runner reads the same record, and reports it.
+func rowsHeld(ctx context.Context, store storage.Store, sink *stages.Sink) (rows int64) {
+	path, err := storage.RealPath(sink.Path)
+	if err == nil {
+		// A consumer may have taken the file and left its record.
+		_, err = store.Children(ctx, path)
+	}
+	var record published.Record
+	if err != nil || published.Load(ctx, store, published.RecordPath(path, sink.Single), &record) != nil {
+		return 0
+	}
+	for _, file := range record.Files {
+		rows += file.Rows
+	}
+	return rows
 }
 
 // widenKey makes the key's types hold the ledger's keys too.

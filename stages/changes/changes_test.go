@@ -163,6 +163,22 @@ func TestMissedRequireAndTrialLeaveNoTrace(t *testing.T) {
 	night(t, plain, "id=4; id=1; id=2", "deleted 3, added 4")
 }
 
+func TestReplacedChangesAreNoted(t *testing.T) {
+	for _, path := range []string{"out/changes.jsonl", "out/changes"} {
+		t.Chdir(t.TempDir())
+		noted := func(rows string) bool {
+			summary, err := try(t, runner.Settings{}, rows, "{path: out/docs, key: id, changes: "+path+"}")
+			check(t, err)
+			return strings.Contains(fmt.Sprint(summary.Stages[1].Notes), "replace the 2 in "+path)
+		}
+		got := []bool{noted("id=1; id=2"), noted("id=1; id=2"), noted("id=1; id=3")}
+		check(t, os.RemoveAll(path))
+		if got := fmt.Sprint(append(got, noted("id=1"))); got != "[false true false false]" {
+			t.Errorf("%s: noted in the runs %s", path, got)
+		}
+	}
+}
+
 func TestPartitions(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const write = "{path: out/docs, key: id, changes: out/changes.jsonl, partition_by: day}"

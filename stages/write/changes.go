@@ -24,21 +24,23 @@ func (o *Options) planKey(ctx context.Context, p *stages.Planner, sink *stages.S
 	case o.Changes == "":
 		changes.CheckKey(p, sink, key)
 	default:
-		if table := changes.Plan(ctx, p, sink, key); table != nil {
-			o.writeChanges(p, table, format, compression)
+		named, _ := formatOf(o.Changes)
+		target := &stages.Sink{Path: o.Changes, Single: named != "", PartBytes: int64(o.PartSize), Overwrite: o.Overwrite, AllowEmpty: true}
+		if target.Table = changes.Plan(ctx, p, sink, target, key); target.Table != nil {
+			o.writeChanges(p, target, format, compression)
 		}
 	}
 }
 
 // writeChanges gives a folder of changes the output's format. A file's extension says its own.
-func (o *Options) writeChanges(p *stages.Planner, table *stages.Table, format, compression string) {
+func (o *Options) writeChanges(p *stages.Planner, sink *stages.Sink, format, compression string) {
 	own := Options{Path: o.Changes, GuardFormulas: o.GuardFormulas}
 	if named, _ := formatOf(o.Changes); named == "" {
 		own.Format, own.Compression = format, compression
 	} else if named == format && !isText(format) {
 		own.Compression = compression
 	}
-	sink := &stages.Sink{Table: table, Columns: columnar.Names(table.Schema), Path: o.Changes, PartBytes: int64(o.PartSize), Overwrite: o.Overwrite, AllowEmpty: true}
+	sink.Columns = columnar.Names(sink.Table.Schema)
 	if format, compression, ok := own.resolve(p, sink); ok {
 		own.encode(p, sink, format, compression)
 	}
