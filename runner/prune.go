@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ const abandonedDays = 7
 var noteName = regexp.MustCompile(`^(job-[0-9a-f]{16})\.json$`)
 
 // workNote lies beside a work folder until its job is done. It marks the folder as
-// lodepipe's, and says where a killed run may have left staged files.
+// lodepipe's, and says where a killed run may have left staged files. Its paths are redacted.
 type workNote struct {
 	Outputs []string `json:"lodepipe_outputs"`
 }
@@ -50,7 +51,7 @@ func (r *run) beginWork(ctx context.Context) error {
 	}
 	note := workNote{Outputs: []string{}}
 	for _, o := range r.claimed() {
-		note.Outputs = append(note.Outputs, o.path)
+		note.Outputs = append(note.Outputs, r.plan.Redact(o.path))
 	}
 	data, err := json.Marshal(note)
 	if err != nil {
@@ -87,7 +88,7 @@ func (r *run) prune(ctx context.Context, work string) error {
 	}
 	defer unlock()
 	for _, path := range note.Outputs {
-		if err := r.pruneStaging(ctx, path); err != nil {
+		if err := r.pruneStaging(ctx, r.reveal(path)); err != nil {
 			return err
 		}
 	}
@@ -95,7 +96,23 @@ func (r *run) prune(ctx context.Context, work string) error {
 	return r.deleteWork(ctx, work)
 }
 
+// reveal undoes the redaction of a path's start, if that is a folder above one of this run's outputs.
+func (r *run) reveal(path string) string {
+	for _, own := range sortedPaths(r.claimed()) {
+		for folder := storage.Dir(own); folder != own; own, folder = folder, storage.Dir(folder) {
+			if rest, found := strings.CutPrefix(filepath.ToSlash(path), filepath.ToSlash(r.plan.Redact(folder))+"/"); found {
+				return storage.Join(folder, rest)
+			}
+		}
+	}
+	return path
+}
+
 func (r *run) pruneStaging(ctx context.Context, path string) error {
+	// A path that is still redacted cannot be found, and this run has locked and tidied its own outputs.
+	if strings.Contains(path, "${") || slices.Contains(sortedPaths(r.claimed()), path) {
+		return nil
+	}
 	o, err := newOutput(&stages.Sink{Path: path}, "", r.Store)
 	if err != nil {
 		return err

@@ -135,6 +135,38 @@ func TestAFullDiskIsNamedAndKeepsTheWork(t *testing.T) {
 	}
 }
 
+func abandonWork(t *testing.T) {
+	t.Helper()
+	entries, _ := storage.Local{}.List(t.Context(), ".lodepipe")
+	for _, entry := range entries {
+		if err := os.Chtimes(entry.Path, time.Time{}, time.Now().AddDate(0, 0, -8)); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestWorkIsPrunedThoughItsNoteIsRedactedAndAnOutputIsInUse(t *testing.T) {
+	t.Chdir(t.TempDir())
+	t.Setenv("OUT", "hunter2")
+	putTexts(t, "in.jsonl", "a")
+	const job = `stages: [read: {path: in.jsonl}, write: {path: latest}, write: {path: "${env.OUT}/%s/rows"}]`
+	if _, err := run(t, fmt.Sprintf(job, "monday"), swapStore{left: new(0)}); err == nil {
+		t.Fatal("the run survived")
+	}
+	put(t, "hunter2/monday/.rows.lodepipe-lock", "")
+	notes, _ := filepath.Glob(".lodepipe/*.json")
+	if note, err := os.ReadFile(notes[0]); err != nil || strings.Contains(string(note), "hunter2") {
+		t.Errorf("the note is %s (%v)", note, err)
+	}
+	abandonWork(t)
+	mustRun(t, fmt.Sprintf(job, "tuesday"))
+	for _, litter := range []string{".lodepipe", "hunter2/monday/.*"} {
+		if left, _ := filepath.Glob(litter); left != nil {
+			t.Errorf("left behind: %v", left)
+		}
+	}
+}
+
 func TestOnlyAbandonedWorkIsPruned(t *testing.T) {
 	t.Chdir(t.TempDir())
 	putTexts(t, "in.jsonl", "a")
@@ -154,12 +186,7 @@ func TestOnlyAbandonedWorkIsPruned(t *testing.T) {
 	crash("abandoned")
 	put(t, ".lodepipe/job-0123456789abcdef/mine", "")
 	put(t, ".lodepipe/job-0123456789abcdef.json", "{}")
-	entries, _ := storage.Local{}.List(t.Context(), ".lodepipe")
-	for _, entry := range entries {
-		if err := os.Chtimes(entry.Path, time.Time{}, time.Now().AddDate(0, 0, -8)); err != nil {
-			t.Fatal(err)
-		}
-	}
+	abandonWork(t)
 	crash("recent")
 	mustRun(t, job("today"))
 	unlock()

@@ -84,3 +84,12 @@ func TestTasksOfAnotherCutAreNotResumed(t *testing.T) {
 	}
 	wantTexts(t, "out", "a b c d e")
 }
+
+func TestARenamedJobIsResumed(t *testing.T) {
+	t.Chdir(t.TempDir())
+	putTexts(t, "in/1.jsonl", "a b a")
+	leaveWork(t, "name: before"+dedupJob)
+	if summary := mustRun(t, "name: after"+dedupJob); summary.Resumed != summary.Tasks {
+		t.Errorf("resumed %d of %d tasks", summary.Resumed, summary.Tasks)
+	}
+}

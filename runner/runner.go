@@ -150,11 +150,7 @@ func (r *run) holding(ctx context.Context, work func() error) error {
 
 func (r *run) execute(ctx context.Context) (summary *Summary, _ error) {
 	err := r.holding(ctx, func() error {
-		identity := []any{r.plan.Name}
-		for _, output := range r.outputs {
-			identity = append(identity, output.path)
-		}
-		r.work = r.workFolder(digest(identity...))
+		r.work = r.workFolder(r.identity())
 		if r.WorkDir == "" {
 			defer os.Remove(defaultWorkDir) //nolint:errcheck // it stays while it holds work
 		}
@@ -182,6 +178,22 @@ func (r *run) execute(ctx context.Context) (summary *Summary, _ error) {
 		return r.finishLedgers(ctx)
 	})
 	return summary, err
+}
+
+// identity tells a job from the others in its work folder: by its outputs, which one run at a time may have, or else by its name.
+func (r *run) identity() string {
+	if len(r.outputs) == 0 {
+		return digest(r.plan.Name)
+	}
+	return digest(sortedPaths(r.outputs))
+}
+
+func sortedPaths(outputs []*output) (paths []string) {
+	for _, o := range outputs {
+		paths = append(paths, o.path)
+	}
+	slices.Sort(paths)
+	return paths
 }
 
 func (s Settings) workFolder(key string) string { return storage.Join(s.workDir(), "job-"+key[:16]) }

@@ -157,11 +157,7 @@ func submit(ctx context.Context, spec *jobs.Spec, settings Settings) (none Submi
 		s.Witnesses = append(s.Witnesses, text)
 	}
 
-	var places []string
-	for _, o := range r.claimed() {
-		places = append(places, o.path)
-	}
-	slices.Sort(places)
+	places := sortedPaths(r.claimed())
 	submission := Submission{Name: spec.Redact(plan.Name), Job: digest(s.Version, s.Meaning, s.Models, s.Limit)}
 	if s.Relative {
 		submission.Job = digest(submission.Job, s.Dir)
