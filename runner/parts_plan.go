@@ -248,12 +248,20 @@ func blame(ctx context.Context, store *replay, refusal error) error {
 	if refused, ok := errors.AsType[*RefusedError](refusal); !ok || refused.What != RefusedPlan {
 		return refusal
 	}
-	// A file that this Node cannot see at all may only be on a disk that it lacks.
-	present := slices.DeleteFunc(slices.Clone(store.listed), func(e storage.Entry) bool {
-		_, err := store.Store.List(ctx, e.Path)
-		return err != nil
-	})
-	return cmp.Or(r.checkUnchanged(ctx, &stages.Source{Files: present}), refusal)
+	// A file that this Node cannot see may only be on a disk that it lacks, unless it sees another from that folder.
+	shared, missing := map[string]bool{}, ""
+	for _, e := range store.listed {
+		if _, err := store.Store.List(ctx, e.Path); err == nil || storage.IsURL(e.Path) && errors.Is(err, fs.ErrNotExist) {
+			shared[storage.Dir(e.Path)] = true
+		} else if errors.Is(err, fs.ErrNotExist) {
+			missing = cmp.Or(missing, e.Path)
+		}
+	}
+	if missing != "" {
+		refusal = &RefusedError{RefusedStorage, fmt.Sprintf("it finds no %s, which was deleted during the run or is on a disk that it lacks", missing)}
+	}
+	known := slices.DeleteFunc(slices.Clone(store.listed), func(e storage.Entry) bool { return !shared[storage.Dir(e.Path)] })
+	return cmp.Or(r.checkUnchanged(ctx, &stages.Source{Files: known}), refusal)
 }
 
 func replacedLedger(err error) error {

@@ -343,6 +343,20 @@ func TestAChangedInputAndAnUnmetRequireArePermanent(t *testing.T) {
 	}
 }
 
+func TestADeletedInputIsPermanentUnlessTheDiskMayBeAnother(t *testing.T) {
+	c := newCluster(t)
+	putTexts(t, "in/a.jsonl", "a")
+	putTexts(t, "in/b.jsonl", "b")
+	c.submit(dedupJob)
+	c.must(os.Remove("in/a.jsonl"))
+	_, err := c.finish()
+	c.wantPermanent(err, "in/a.jsonl was deleted")
+	c.must(os.Remove("in/b.jsonl"))
+	if _, err = c.finish(); !errors.As(err, new(*runner.RefusedError)) || !strings.Contains(err.Error(), "in/a.jsonl, which was deleted") {
+		t.Fatalf("error = %v", err)
+	}
+}
+
 func TestANodeThatDiffersRefuses(t *testing.T) {
 	model := os.DirFS(frozen.Path("embed/encoders/bert"))
 	c := newCluster(t)

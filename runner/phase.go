@@ -225,7 +225,9 @@ func (r *run) checkUnchanged(ctx context.Context, source *stages.Source) error {
 	return overlap(ctx, source.Files[0].Path, len(source.Files), func(i int) error {
 		before := source.Files[i]
 		now, err := r.Store.List(ctx, before.Path)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s was deleted or moved during the run; run the job again", before.Path)
+		} else if err != nil {
 			return err
 		}
 		if len(now) != 1 || now[0].Size != before.Size || !now[0].Modified.Equal(before.Modified) {
