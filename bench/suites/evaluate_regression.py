@@ -51,7 +51,7 @@ def difference(ours: Path, theirs: Path) -> str | None:
     return None
 
 
-def case(name: str, names: list[str], target: float | None) -> Case:
+def case(name: str, names: list[str], target: float) -> Case:
     imports = ["sklearn.metrics", "pyarrow.parquet", "pyarrow.dataset"]
     peer = Peer("scikit-learn", [partial(scikit_learn, names)], imports, target)
     return Case(name, source, partial(stages, names), [peer], difference)
@@ -59,5 +59,5 @@ def case(name: str, names: list[str], target: float | None) -> Case:
 
 CASES = [
     case("evaluate-regression", DEFAULTS, 2),
-    case("evaluate-regression-median", [*DEFAULTS, "median_absolute_error"], None),
+    case("evaluate-regression-median", [*DEFAULTS, "median_absolute_error"], 2),
 ]
