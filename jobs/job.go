@@ -76,7 +76,7 @@ func (s *Stage) vocabulary() expression.Vocabulary {
 		return expression.Vocabulary{Names: s.ValueNames()}
 	}
 	return expression.Vocabulary{
-		Names: slices.Concat(s.ValueNames(), s.Figures.Names), Functions: s.Figures.Functions,
+		Names: slices.Concat(s.ValueNames(), s.Figures.Names), Functions: s.Figures.Functions, Usage: s.Figures.Usage,
 		Admit: func(call expression.Call) error {
 			reading, err := s.Figures.Find(call)
 			if reading != nil {

@@ -20,6 +20,8 @@ type Vocabulary struct {
 	Names []string
 	// Functions give numbers too. Their arguments are written out.
 	Functions []string
+	// Usage says how to call them, after a name that is not known.
+	Usage []string
 	// Admit, if set, sees each use of a name or a function first, and may refuse it. A value is later given under the call's String.
 	Admit func(Call) error
 }
@@ -61,7 +63,7 @@ func CompileCondition(source string, words Vocabulary) (*Condition, error) {
 	c := &compiler{words: words, scope: func(name string) (Type, error) {
 		err := words.Admit(Call{Arguments: []Argument{{Text: name}}})
 		if err == nil && !slices.Contains(words.Names, name) {
-			err = fmt.Errorf("there is no value %q%s (the names are: %s)", name, suggest.Hint(name, words.Names), known)
+			err = fmt.Errorf("there is no value %q%s (the names are: %s)", name, suggest.Hint(name, words.Names), strings.Join(append([]string{known}, words.Usage...), "; "))
 		}
 		return Type{Name: name, Kind: Float}, err
 	}}
@@ -98,11 +100,25 @@ func (c *compiler) lookUp(function string, arguments []ast.Node) node {
 // String is the condition as it was written.
 func (c *Condition) String() string { return c.program.source }
 
-// Found lists the values that the condition uses.
+// Found lists the values that the condition uses. They have four significant digits,
+// or as many more as it takes for the condition to give the same verdict on them.
 func (c *Condition) Found(values map[string]float64) string {
+	verdict, _ := c.holds(values)
+	shown := map[string]float64{}
+	for digits := 4; digits <= 17; digits++ {
+		for _, path := range c.program.Paths {
+			if value, ok := values[path.Column]; ok {
+				whole := len(strconv.FormatFloat(math.Abs(value), 'f', 0, 64))
+				shown[path.Column], _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', max(digits, whole), 64), 64)
+			}
+		}
+		if holds, _ := c.holds(shown); holds == verdict {
+			break
+		}
+	}
 	var found []string
 	for _, path := range c.program.Paths {
-		if value, ok := values[path.Column]; ok {
+		if value, ok := shown[path.Column]; ok {
 			found = append(found, path.Column+" is "+strconv.FormatFloat(value, 'f', -1, 64))
 		} else {
 			found = append(found, path.Column+" has no value")
@@ -113,21 +129,25 @@ func (c *Condition) Found(values map[string]float64) string {
 
 // Check returns nil if the condition holds, and otherwise names it and the values in it. One that uses a NaN or a missing value never holds.
 func (c *Condition) Check(values map[string]float64) error {
+	if holds, err := c.holds(values); err != nil {
+		return fmt.Errorf("%w: %s", err, c.Found(values))
+	} else if !holds {
+		return fmt.Errorf("%s does not hold: %s", quote(c.String()), c.Found(values))
+	}
+	return nil
+}
+
+func (c *Condition) holds(values map[string]float64) (bool, error) {
 	var readers []Reader
 	for _, path := range c.program.Paths {
 		value, ok := values[path.Column]
 		if !ok || math.IsNaN(value) {
-			return fmt.Errorf("%s cannot be tested: %s", quote(c.String()), c.Found(values))
+			return false, fmt.Errorf("%s cannot be tested", quote(c.String()))
 		}
 		readers = append(readers, func(int) (Value, error) { return FloatValue(value), nil })
 	}
 	holds, err := c.program.Bind(readers).Eval(0)
-	if err != nil {
-		return fmt.Errorf("%w: %s", err, c.Found(values))
-	} else if holds.Bits == 0 {
-		return fmt.Errorf("%s does not hold: %s", quote(c.String()), c.Found(values))
-	}
-	return nil
+	return err == nil && holds.Bits != 0, err
 }
 
 // quote spares a condition's own quotes their backslashes.

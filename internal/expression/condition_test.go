@@ -40,3 +40,28 @@ func TestConditions(t *testing.T) {
 		}
 	}
 }
+
+func TestFoundIsRoundedButKeepsTheVerdict(t *testing.T) {
+	for _, c := range []struct {
+		source string
+		x      float64
+		want   string
+	}{
+		{"x < 0.1", 321.0 / 1270, "x is 0.2528"},
+		{"x >= 0.9", 0.899996123, "x is 0.899996"},
+		{"x > 0.9", 0.900004123, "x is 0.900004"},
+		{"x <= 0.3", math.Nextafter(0.3, 1), "x is 0.30000000000000004"},
+		{"x < 0", 1234567, "x is 1234567"},
+		{"x > 0", -0.000012345678, "x is -0.00001235"},
+		{"x < 0", math.Inf(1), "x is +Inf"},
+		{"x >= y", 0.6666612, "x is 0.66666, y is 0.66667"},
+	} {
+		condition, err := CompileCondition(c.source, Vocabulary{Names: []string{"x", "y"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := condition.Found(map[string]float64{"x": c.x, "y": 2.0 / 3}); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.source, got, c.want)
+		}
+	}
+}
