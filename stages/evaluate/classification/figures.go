@@ -75,7 +75,18 @@ func (o *outcome) checkSpellings() error {
 	if truth, prediction, found := label.Respelled(neverPredicted, neverTrue); found && (o.form == oneLabel || o.form == labelList) {
 		return fmt.Errorf("the truth has the text %q where the prediction has %q; give the columns a number or boolean type, so that these are one label", truth, prediction)
 	}
-	return nil
+	return o.checkLookalikes(len(neverTrue)+len(neverPredicted) == len(o.present))
+}
+
+// checkLookalikes finds labels that a reader would take for one. Case can tell real labels apart,
+// so it is suspect only if the truth and the prediction are disjoint.
+func (o *outcome) checkLookalikes(disjoint bool) error {
+	a, b, found := label.Lookalikes(o.present, disjoint)
+	if !found || o.fixed != nil || slices.ContainsFunc(o.metrics, func(m *study.Metric) bool { _, _, meant := label.Lookalikes(m.Labels, true); return meant }) {
+		return nil
+	}
+	return fmt.Errorf("the labels %+q and %+q differ only in spaces, case or Unicode form; give the columns one spelling with `normalize` "+
+		"(collapse_whitespace, lowercase, form: nfc) or, if they are two labels, list both in a metric's `labels`", a, b)
 }
 
 func (o *outcome) codes(labels []string) []int32 {

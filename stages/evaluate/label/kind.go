@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
+	"golang.org/x/text/unicode/norm"
 
 	"lodepipe/columnar"
 	"lodepipe/stages"
@@ -146,6 +147,22 @@ func Respelled(labels, others []string) (label, other string, found bool) {
 		if number, ok := whole(strings.TrimSpace(label)); ok && spelled[number] != "" {
 			return label, spelled[number], true
 		}
+	}
+	return "", "", false
+}
+
+// Lookalikes finds two of the distinct labels that differ only in the spaces around them, in Unicode composition or, with anyCase, in case.
+func Lookalikes(labels []string, anyCase bool) (a, b string, found bool) {
+	seen := map[string]string{}
+	for _, label := range labels {
+		plain := norm.NFC.String(strings.TrimSpace(label))
+		if anyCase {
+			plain = strings.ToLower(plain)
+		}
+		if earlier, found := seen[plain]; found {
+			return earlier, label, true
+		}
+		seen[plain] = label
 	}
 	return "", "", false
 }

@@ -124,10 +124,10 @@ func (s *Study) locate(call expression.Call) (at address, _ error) {
 			return at, errors.New(`the metric can be followed by one slice("column=value") and one label("name")`)
 		case s.by == nil:
 			return at, errors.New("there are no slices; set `by`")
-		case !strings.HasPrefix(argument.Text, s.by[0]+"="):
+		case !strings.HasPrefix(s.respell(argument.Text), s.by[0]+"="):
 			return at, fmt.Errorf("a slice is written as in the output: slice(%q)", strings.Join(s.by, "=..., ")+"=...")
 		default:
-			at.slice = argument.Text
+			at.slice = s.respell(argument.Text)
 		}
 	}
 	runs := s.RunNames()
@@ -145,6 +145,15 @@ func (s *Study) locate(call expression.Call) (at address, _ error) {
 		return at, fmt.Errorf("there is no figure %q%s (the figures are: %s)", at.metric, suggest.Hint(at.metric, titles), strings.Join(titles, ", "))
 	}
 	return at, nil
+}
+
+// respell lets a slice name its columns as `by` does, where the table has them in another case or spacing.
+func (s *Study) respell(slice string) string {
+	slice = ", " + slice
+	for i, name := range s.by {
+		slice = strings.Replace(slice, ", "+s.Options.By[i]+"=", ", "+name+"=", 1)
+	}
+	return slice[len(", "):]
 }
 
 func (s *Study) noRun(name string) error {
