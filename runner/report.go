@@ -97,8 +97,9 @@ func (r *run) describe(ctx context.Context, passed bool) (report.Page, error) {
 		}
 	}
 	for _, o := range r.outputs {
-		s := o.summarize()
-		page.Outputs = append(page.Outputs, report.Output{Path: redact(s.Path), Rows: s.Rows, Bytes: s.Bytes, Files: s.Files})
+		if s := o.summarize(); !o.Ledger {
+			page.Outputs = append(page.Outputs, report.Output{Path: redact(s.Path), Rows: s.Rows, Bytes: s.Bytes, Files: s.Files})
+		}
 	}
 	return page, nil
 }

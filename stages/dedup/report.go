@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"lodepipe/columnar"
+	"lodepipe/columnar/storage"
 	"lodepipe/internal/report"
 	"lodepipe/stages"
 	"lodepipe/stages/keyed"
@@ -79,12 +80,12 @@ func (a account) sections(tables []arrow.Record, redact func(string) string) []r
 	}
 	a.own, a.matched = a.samples(tables[1]), a.samples(tables[2])
 	files := report.Section{
-		Note: "The rows no longer line up with the files that were read. To count them by file, set source_column in the read stage and keep that column.",
+		Title: "Rows " + a.verb + " by source file",
+		Note:  "The rows no longer line up with the files that were read. To count them by file, set source_column in the read stage and keep that column.",
 	}
 	if len(tables) > 3 {
 		files = a.files(tables[3])
 	}
-	files.Title = "Rows " + a.verb + " by source file"
 	return []report.Section{a.histogram(), a.clusters(), files, a.pairs()}
 }
 
@@ -152,11 +153,15 @@ func (a account) files(parts arrow.Record) report.Section {
 		t := counted.of(names.Value(row))
 		t.rows, t.gone = t.rows+rows[row], t.gone+gone[row]
 	}
+	unit := "file"
+	if folders := counted.byFolder(); len(folders) > 1 && len(counted) > shownFiles {
+		counted, unit = folders, "folder"
+	}
 	share := func(t *tally) report.Share { return report.Share(t.gone) / report.Share(t.rows) }
 	files := slices.SortedFunc(maps.Values(counted), func(a, b *tally) int {
 		return cmp.Or(cmp.Compare(share(b), share(a)), cmp.Compare(b.rows, a.rows), cmp.Compare(a.file, b.file))
 	})
-	table, rest := &report.Table{Columns: []string{"File", "Rows", strings.ToUpper(a.verb[:1]) + a.verb[1:], "Share"}}, &tally{}
+	table, rest := &report.Table{Columns: []string{capital(unit), "Rows", capital(a.verb), "Share"}}, &tally{}
 	for i, t := range files {
 		if i < shownFiles || len(files) == shownFiles+1 {
 			// A path is told from others by its end, so only an absurd one is cut.
@@ -166,9 +171,24 @@ func (a account) files(parts arrow.Record) report.Section {
 		}
 	}
 	if rest.rows > 0 {
-		table.Rows = append(table.Rows, []any{humanize.Comma(int64(len(files)-shownFiles)) + " other files", rest.rows, rest.gone, share(rest)})
+		table.Rows = append(table.Rows, []any{humanize.Comma(int64(len(files)-shownFiles)) + " other " + unit + "s", rest.rows, rest.gone, share(rest)})
 	}
-	return report.Section{Note: "The files with the largest share come first.", Table: table}
+	return report.Section{Title: "Rows " + a.verb + " by source " + unit, Note: "The " + unit + "s with the largest share come first.", Table: table}
+}
+
+func capital(word string) string { return strings.ToUpper(word[:1]) + word[1:] }
+
+// byFolder adds up files that are one row each, whose own shares say nothing. For others it gives nil.
+func (t tallies) byFolder() tallies {
+	folders := tallies{}
+	for _, file := range t {
+		if file.rows > 1 {
+			return nil
+		}
+		folder := folders.of(storage.Dir(file.file))
+		folder.rows, folder.gone = folder.rows+file.rows, folder.gone+file.gone
+	}
+	return folders
 }
 
 func (a account) pairs() report.Section {

@@ -103,6 +103,16 @@ func TestReportIsTheSameForAnySplit(t *testing.T) {
 	wantInReport(t, text, "1,460 in all", "730 other files 1,460 1,420")
 }
 
+func TestReportCountsDocumentsByFolder(t *testing.T) {
+	files := map[string][]map[string]any{}
+	for i := range 20 {
+		files[fmt.Sprintf("in/de/%d.jsonl", i)] = []map[string]any{{"text": fmt.Sprint("page ", i)}}
+		files[fmt.Sprintf("in/en/%d.jsonl", i)] = []map[string]any{{"text": fmt.Sprint("page ", i+15)}}
+	}
+	_, text := reportOf(t, "{read: {path: in}}, {dedup: {method: exact}}", 2, files)
+	wantInReport(t, text, "Rows removed by source folder", "in/en 20 5 25.0% in/de 20 0 0.0%")
+}
+
 func TestReportKeepsTextAsText(t *testing.T) {
 	const odd = "<img src=x>\u202e\x1b"
 	rows := []map[string]any{{"id" + odd: "1" + odd, "text": odd, "n": []int{7}}, {"id" + odd: "2" + odd, "text": odd, "n": []int{7}}}
