@@ -52,6 +52,8 @@ func (o *Options) decoder(path string) columnar.Decoder {
 	}
 }
 
+const image = "is an image: use a glob that leaves it out, such as **/*.{md,html}"
+
 // signatures are the first bytes of files that get saved under a wrong name. They only choose a message.
 var signatures = []struct{ start, kind, advice string }{
 	{"PAR1\x15", "parquet", "is Parquet: set `format: parquet`"},
@@ -63,6 +65,9 @@ var signatures = []struct{ start, kind, advice string }{
 	{"PK\x03\x04", "", "is a zip archive or an Excel workbook: unpack it, or save the sheet as CSV"},
 	{"\xd0\xcf\x11\xe0", "", "is an Excel or other Office file: save the sheet as CSV"},
 	{"%PDF-", "", "is a PDF: extract its text first"},
+	{"\x89PNG\r\n", "", image},
+	{"\xff\xd8\xff", "", image},
+	{"GIF89a", "", image},
 	{"version https://git-lfs", "", "is a Git LFS pointer: fetch the data with `git lfs pull`"},
 }
 

@@ -61,6 +61,7 @@ func TestRead(t *testing.T) {
 		},
 		"no match":      {files: files{"d/a.csv": "x\n"}, options: read.Options{Path: []string{"*/*.jsonl"}}, fails: "matches no file"},
 		"stray format":  {files: files{"d/a.csv": "x\n1\n", "d/notes.txt": "hi"}, fails: "different formats"},
+		"image":         {files: files{"d/a.txt": "\x89PNG\r\n\x1a\n"}, fails: "is an image"},
 		"wrong name":    {files: files{"d/a.csv": zipped("x\n1\n")}, fails: "compressed with gzip"},
 		"empty Parquet": {files: files{"d/a.parquet": ""}, fails: "has no bytes"},
 		"drift": {
