@@ -4,6 +4,7 @@ import (
 	"context"
 	"embed"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"lodepipe/columnar"
 	"lodepipe/internal/suggest"
 	"lodepipe/jobs"
+	"lodepipe/stages"
 )
 
 //go:embed templates
@@ -25,12 +27,15 @@ var templates embed.FS
 // sampleRows are looked at to choose the columns.
 const sampleRows = 1000
 
+// longText is about the bytes that the default model sees of a text.
+const longText = 1000
+
 func initCommand() *cobra.Command {
 	purposes := []string{"embed", "dedup", "evaluate"}
 	var assignments []string
 	command := &cobra.Command{
-		Use:       "init " + strings.Join(purposes, "|") + " FILE",
-		Short:     "Print a commented job for a file's columns",
+		Use:       "init " + strings.Join(purposes, "|") + " PATH",
+		Short:     "Print a commented job for a file, folder or glob",
 		ValidArgs: purposes,
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) != 2 {
@@ -43,7 +48,7 @@ func initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return writeJob(command.Context(), args[0], args[1], options)
+			return withOptionHint(writeJob(command.Context(), args[0], args[1], options))
 		},
 	}
 	readOptionsFlag(command, &assignments)
@@ -56,6 +61,11 @@ type draft struct {
 	Options  map[string]string
 	Columns  []string
 	Text, ID string
+	// Lines says that the rows are the lines of files, and Long that some texts need chunking.
+	Lines, Long bool
+	// Markup says that Path is HTML or XML. Pages is a glob of such files beside a Path of plain ones.
+	Markup bool
+	Pages  string
 	// Numbers are text columns to read as numbers.
 	Numbers    []string
 	Evaluation evaluation
@@ -63,7 +73,12 @@ type draft struct {
 
 func writeJob(ctx context.Context, purpose, path string, options map[string]string) error {
 	env := thoroughEnv(strings.Clone)
+	d := draft{Path: path, Options: map[string]string{}}
+	maps.Copy(d.Options, options)
 	stage, err := jobs.Read(ctx, env, path, options)
+	if purpose != "evaluate" && d.findDocuments(ctx, env, err) {
+		stage, err = jobs.Read(ctx, env, d.Path, d.Options)
+	}
 	if err != nil {
 		return err
 	}
@@ -72,7 +87,7 @@ func writeJob(ctx context.Context, purpose, path string, options map[string]stri
 	if err != nil {
 		return err
 	}
-	d := draft{Path: path, Options: options, Columns: columnar.Names(table.Schema), Text: textColumn(table.Schema, rows)}
+	d.Columns, d.Text = columnar.Names(table.Schema), textColumn(table.Schema, rows)
 	if purpose == "evaluate" {
 		if err := d.guessEvaluation(table.Schema, rows); err != nil {
 			return err
@@ -80,14 +95,28 @@ func writeJob(ctx context.Context, purpose, path string, options map[string]stri
 	} else if d.Text == "" {
 		return fmt.Errorf("%s has no text column (the columns are: %s)", path, strings.Join(d.Columns, ", "))
 	}
-	if d.ID = idColumn(table.Schema, rows); d.ID == d.Text {
-		d.ID = ""
+	if d.Options["format"] == "text" {
+		d.Text, d.ID, d.Long = "text", d.Options["source_column"], true
+	} else if purpose != "evaluate" {
+		d.describeRows(table, rows)
 	}
 	parsed, err := template.New("").Funcs(template.FuncMap{"literal": literal}).ParseFS(templates, "templates/*")
 	if err != nil {
 		return err
 	}
 	return parsed.ExecuteTemplate(os.Stdout, purpose+".yaml.tmpl", d)
+}
+
+func (d *draft) describeRows(table *stages.Table, rows [][]string) {
+	if d.ID = idColumn(table.Schema, rows); d.ID == d.Text {
+		d.ID = ""
+	}
+	format, _ := columnar.FormatOf(table.Source.Files[0].Path)
+	d.Lines = format == "lines" && d.Options["format"] == ""
+	text := slices.Index(d.Columns, d.Text)
+	d.Long = slices.ContainsFunc(rows, func(row []string) bool { return len(row[text]) > longText }) &&
+		// Chunking adds these columns.
+		!slices.ContainsFunc([]string{"chunk_index", "start", "end"}, table.Schema.HasField)
 }
 
 // literal writes text so that a spec reads it back as it is. YAML has all of Go's escapes.

@@ -50,7 +50,10 @@ func printOrigin(ctx context.Context, store storage.Store, path string, withSpec
 			rows = append(rows, []string{"", note})
 		}
 		for _, digest := range stage.Digests {
-			rows = append(rows, []string{"", "using " + shorten(digest, 100)})
+			// The others are settings, which the notes give in words.
+			if strings.Trim(digest, "0123456789abcdef") == "" {
+				rows = append(rows, []string{"", "using " + digest})
+			}
 		}
 	}
 	if len(rows) > 0 {

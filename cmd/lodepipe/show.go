@@ -1,9 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -33,7 +36,7 @@ func showCommand() *cobra.Command {
 				return err
 			}
 			if err := show(command.Context(), args[0], options, limit, cellWidth); err != nil {
-				return err
+				return withOptionHint(err)
 			}
 			printOrigin(command.Context(), store, args[0], withSpec)
 			return nil
@@ -48,6 +51,22 @@ func showCommand() *cobra.Command {
 
 func readOptionsFlag(command *cobra.Command, assignments *[]string) {
 	command.Flags().StringArrayVarP(assignments, "option", "o", nil, "set an option of the read stage, as `name=value`; can be repeated")
+}
+
+// withOptionHint says how to follow advice that is worded for a job's read stage.
+func withOptionHint(err error) error {
+	if err == nil {
+		return nil
+	}
+	advice := regexp.MustCompile("set `(\\w+)(?:: ([^`]+))?`").FindStringSubmatch(err.Error())
+	if advice == nil {
+		return err
+	}
+	hint := fmt.Sprintf("here, set it with -o %s=%s", advice[1], cmp.Or(advice[2], "VALUE"))
+	if problems, ok := errors.AsType[jobs.Problems](err); ok {
+		return append(problems, jobs.Problem{File: "lodepipe", Message: hint})
+	}
+	return fmt.Errorf("%w\n%s%s", err, errorPrefix, hint)
 }
 
 func show(ctx context.Context, path string, options map[string]string, limit, cellWidth int) error {
