@@ -10,4 +10,4 @@ stages:
   - embed: {model: sentence-transformers/all-MiniLM-L6-v2, cache: cache/vectors}
   - write: {path: out/vectors.parquet}
   - from: unique.removed
-    write: {path: out/removed.parquet}
+    write: {path: out/removed.parquet, allow_empty: true}

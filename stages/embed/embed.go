@@ -21,7 +21,7 @@ import (
 // Kind is the embed stage.
 var Kind = stages.Kind{
 	Name:    "embed",
-	Summary: "Give each text a vector from a sentence-embedding model.",
+	Summary: "Gives each text a vector from a sentence-embedding model.",
 	Details: "Adds `embedding`, a list of float32, equal to what sentence-transformers gives. " +
 		"Pooling, normalization, prompts and the length limit are read from the model; where its files say nothing, " +
 		"the options decide, and the run prints what it assumed. A null gives a null. " +

@@ -19,7 +19,7 @@ import (
 // Kind is the predict stage.
 var Kind = stages.Kind{
 	Name:    "predict",
-	Summary: "Classify or score each text, or pair of texts, with a fine-tuned model.",
+	Summary: "Classifies or scores each text, or pair of texts, with a fine-tuned model.",
 	Details: "A classifier adds `prediction`, the likeliest label, and `probabilities`, a list of float32 in the order of the model's labels, " +
 		"as transformers' pipeline gives them. A model with one output, such as a reranker, adds `score`, " +
 		"as sentence-transformers' CrossEncoder gives it. A null in either text gives a null. " +
