@@ -159,8 +159,15 @@ func takeRuns(items []byte, width int, from, to, rows []int32) []byte {
 		for i++; i < len(rows) && rows[first] >= 0 && rows[i] == rows[i-1]+1; {
 			i++
 		}
-		if rows[first] >= 0 {
-			copy(taken[int(to[first])*width:int(to[i])*width], items[int(from[rows[first]])*width:])
+		if rows[first] < 0 {
+			continue
+		}
+		size, dst, src := int(to[i]-to[first])*width, taken[int(to[first])*width:], items[int(from[rows[first]])*width:]
+		// A short run is copied as two words, with no call. Later rows overwrite the excess.
+		if size <= 16 && len(dst) >= 16 && len(src) >= 16 {
+			*(*[16]byte)(dst) = [16]byte(src)
+		} else {
+			copy(dst[:size], src)
 		}
 	}
 	return taken

@@ -131,7 +131,7 @@ func (s sorter) sortInMemory(batches []arrow.Record, batchBytes int64, emit func
 	if err != nil {
 		return err
 	}
-	for batch := range takeBatches(all, columnar.SortedRows(all, s.order), batchBytes) {
+	for _, batch := range takeParts(all, columnar.SortedRows(all, s.order), []int{int(all.NumRows())}, batchBytes) {
 		if err := emit(batch); err != nil {
 			return err
 		}

@@ -145,16 +145,17 @@ func (w *spillWriter) write(ctx context.Context) error {
 	if w.spill.route == nil {
 		return w.writer.writeBlock(0, batch)
 	}
-	for part, rows := range w.spill.deal(batch) {
-		if err := w.writer.writeRows(part, batch, rows); err != nil {
+	rows, ends := w.spill.deal(batch)
+	for part, some := range takeParts(batch, rows, ends, columnar.BatchBytes) {
+		if err := w.writer.writeBlock(part, some); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// deal returns each part's rows.
-func (s *spill) deal(batch arrow.Record) [][]int32 {
+// deal lists the rows part by part, and where each part ends.
+func (s *spill) deal(batch arrow.Record) (rows []int32, ends []int) {
 	var parts []uint64
 	switch route := s.route.(type) {
 	case stages.ByKey:
@@ -168,37 +169,47 @@ func (s *spill) deal(batch arrow.Record) [][]int32 {
 			parts[i] = uint64(stages.Position(at).Shard())
 		}
 	}
-	counts := make([]int, slices.Max(parts)+1)
+	rows, ends = make([]int32, len(parts)), make([]int, slices.Max(parts)+1)
 	for _, part := range parts {
-		counts[part]++
+		ends[part]++
 	}
-	dealt, free := make([][]int32, len(counts)), make([]int32, len(parts))
-	for part, count := range counts {
-		dealt[part], free = free[:0:count], free[count:]
+	start := 0
+	for part, count := range ends {
+		ends[part], start = start, start+count
 	}
 	for row, part := range parts {
-		dealt[part] = append(dealt[part], int32(row))
+		rows[ends[part]] = int32(row)
+		ends[part]++
 	}
-	return dealt
+	return rows, ends
 }
 
-// writeRows writes some of a batch's rows, in blocks of a batch's usual size.
-func (w *taskWriter) writeRows(part int, batch arrow.Record, rows []int32) error {
-	for some := range takeBatches(batch, rows, columnar.BatchBytes) {
-		if err := w.writeBlock(part, some); err != nil {
-			return err
+// narrowBytes is the largest row whose columns share cache lines with those of its neighbours.
+const narrowBytes = 256
+
+// takeParts takes rows in batches of about this many bytes, each within one of the parts that have the given ends.
+func takeParts(batch arrow.Record, rows []int32, ends []int, bytes int64) iter.Seq2[int, arrow.Record] {
+	return func(yield func(int, arrow.Record) bool) {
+		size := columnar.Size(batch) + 1
+		step, ahead := int(max(1, min(columnar.BatchRows, bytes*batch.NumRows()/size))), 0
+		// Narrow rows are taken several batches at a time, so that each column is read while it is in the cache.
+		if size <= narrowBytes*batch.NumRows() {
+			ahead = int(dealBytes / columnar.BatchBytes * bytes * batch.NumRows() / size)
 		}
-	}
-	return nil
-}
-
-// takeBatches takes rows in batches of about this many bytes.
-func takeBatches(batch arrow.Record, rows []int32, bytes int64) iter.Seq[arrow.Record] {
-	return func(yield func(arrow.Record) bool) {
-		step := max(1, min(columnar.BatchRows, bytes*batch.NumRows()/(columnar.Size(batch)+1)))
-		for some := range slices.Chunk(rows, int(step)) {
-			if !yield(columnar.Take(batch, some)) {
-				return
+		// taken is rows[from:to].
+		var taken arrow.Record
+		var from, to, start int
+		for part, end := range ends {
+			for start < end {
+				stop := min(start+step, end)
+				if stop > to {
+					from, to = start, min(max(stop, start+ahead), len(rows))
+					taken = columnar.Take(batch, rows[from:to])
+				}
+				if !yield(part, taken.NewSlice(int64(start-from), int64(stop-from))) {
+					return
+				}
+				start = stop
 			}
 		}
 	}
