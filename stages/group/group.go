@@ -50,7 +50,7 @@ func (o *Options) Plan(_ context.Context, p *stages.Planner) {
 		Name:    "partials",
 		Inputs:  []stages.Input{{Table: table, Reads: reads}},
 		Outputs: []stages.Output{{Schema: g.states}},
-		Open:    stages.Map(g.partials),
+		Open:    g.openPartials,
 	})[0])}
 	for _, out := range outputs {
 		if out.distinct != "" {

@@ -1,12 +1,15 @@
 package group_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"lodepipe/columnar"
 	"lodepipe/stages"
 	"lodepipe/stages/group"
+	"lodepipe/stages/keyed"
 	"lodepipe/stages/stagetest"
 )
 
@@ -50,6 +53,27 @@ func TestIntegerSumsAreExactOrRefused(t *testing.T) {
 	out := stagetest.Run(t, integers(`[{"n": "9223372036854775807"}, {"n": 5}, {"n": -7}]`)).Outputs[""]
 	stagetest.Want(t, out, "sum", "[9223372036854775805]")
 	stagetest.Refuses(t, integers(`[{"n": "9223372036854775807"}, {"n": 1}]`), "64-bit integer cannot hold")
+}
+
+func TestLongSumsAreExactEvenPastTheLimitOfOneTerm(t *testing.T) {
+	terms := slices.Concat(slices.Repeat([]float64{0x1p956}, 300), []float64{0.5}, slices.Repeat([]float64{-0x1p956}, 300))
+	c := adding(keyed.Record(arrow.NewSchema([]arrow.Field{stagetest.Field("x", arrow.PrimitiveTypes.Float64)}, nil), []arrow.Array{columnar.Numbers(terms)}))
+	for _, c.ShardRows = range []int64{20, 301, 0} {
+		stagetest.Want(t, stagetest.Run(t, c).Outputs[""], "sum", "[0.5]")
+	}
+}
+
+func TestManyZerosAddUpToZeroAndNotToNull(t *testing.T) {
+	c := adding(stagetest.Texts(slices.Repeat([]any{"0"}, 40)...))
+	c.ShardRows = 0
+	stagetest.Want(t, stagetest.Run(t, c).Outputs[""], "sum", "[0]")
+}
+
+func TestANullIsNoIntegersGroup(t *testing.T) {
+	// columnar.HashRows gives the largest integer the hash of a null.
+	keys := stagetest.Table(t, `[{"k": "9223372036854775807"}, {"k": null}, {"k": 0}, {"k": null}]`, stagetest.Field("k", arrow.PrimitiveTypes.Int64))
+	stage := &group.Options{By: []string{"k"}, Aggregate: pairs{{Key: "n", Value: a{Rows: "count"}}}}
+	stagetest.Want(t, stagetest.Run(t, stagetest.Case{Stage: stage, Input: keys}).Outputs[""], "n", "[1 2 1]")
 }
 
 func TestSumsOfText(t *testing.T) {

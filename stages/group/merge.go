@@ -25,38 +25,44 @@ type grouping struct {
 	states, results *arrow.Schema
 }
 
-// groups says that group i is rows[starts[i]:starts[i+1]], in input order.
-type groups struct{ rows, starts []int32 }
-
-func (g groups) count() int       { return len(g.starts) - 1 }
-func (g groups) of(i int) []int32 { return g.rows[g.starts[i]:g.starts[i+1]] }
-
-// choose returns one row of each group, or -1 for none.
-func (g groups) choose(choose func(rows []int32) int32) []int32 {
-	chosen := make([]int32, g.count())
+// chooseRows returns one row of each group, or -1 for none.
+func chooseRows(g keyed.Groups, choose func(rows []int32) int32) []int32 {
+	chosen := make([]int32, g.Count())
 	for i := range chosen {
-		if chosen[i] = -1; len(g.of(i)) > 0 {
-			chosen[i] = choose(g.of(i))
+		if chosen[i] = -1; len(g.Of(i)) > 0 {
+			chosen[i] = choose(g.Of(i))
 		}
 	}
 	return chosen
 }
 
-// groupsOf finds the runs of equal keys among a batch's rows, listed in key order. No rows give one empty group.
-func groupsOf(batch arrow.Record, rows []int32) groups {
+// runsOf finds the runs of equal keys in a sorted batch. No rows give one empty group.
+func runsOf(batch arrow.Record) keyed.Groups {
 	keys := keyed.KeysOf(batch)
-	g := groups{rows: rows, starts: make([]int32, 1, len(rows)+2)}
-	for i := 1; i < len(g.rows); i++ {
-		if keys.At(int(g.rows[i])) != keys.At(int(g.rows[i-1])) {
-			g.starts = append(g.starts, int32(i))
+	g := keyed.Groups{Rows: make([]int32, batch.NumRows()), Starts: make([]int32, 1, batch.NumRows()+2)}
+	for i := 1; i < len(g.Rows); i++ {
+		if g.Rows[i] = int32(i); keys.At(i) != keys.At(i-1) {
+			g.Starts = append(g.Starts, int32(i))
 		}
 	}
-	g.starts = append(g.starts, int32(len(g.rows)))
+	g.Starts = append(g.Starts, int32(len(g.Rows)))
 	return g
 }
 
-func (g grouping) partials(_ stages.Task, _ int, batch stages.Batch) (arrow.Record, error) {
-	columns := append(keyed.Hash(batch, g.by), keyed.Positions(batch))
+// openPartials takes each batch whole, since the more rows meet, the fewer states are shuffled.
+func (g grouping) openPartials(task stages.Task) (stages.Operator, error) {
+	return stages.PushFunc(func(_ context.Context, batch stages.Batch) error {
+		states, err := g.partials(batch)
+		if err != nil {
+			return err
+		}
+		return task.Emit(0, states)
+	}), nil
+}
+
+func (g grouping) partials(batch stages.Batch) (arrow.Record, error) {
+	keys := keyed.HashKeys(batch, g.by)
+	columns := append(keys.Columns(), keyed.Positions(batch))
 	for _, out := range g.outputs {
 		if out.distinct == "" {
 			state, err := out.lift(batch)
@@ -67,13 +73,17 @@ func (g grouping) partials(_ stages.Task, _ int, batch stages.Batch) (arrow.Reco
 		}
 	}
 	states := keyed.Record(g.states, columns)
-	return g.reduce(states, columnar.SortedRows(states, keyed.Order())), nil
+	// Where most keys differ, merging would cost more than it spares the shuffle.
+	if index := keyed.NewIndex(keys); index.Count() <= len(keys.Highs)*3/4 {
+		return g.reduce(states, index.Groups()), nil
+	}
+	return states, nil
 }
 
-// reduce merges the states of each key into one row. rows lists the states in key order.
-func (g grouping) reduce(states arrow.Record, rows []int32) arrow.Record {
-	runs, rest := groupsOf(states, rows), states.Columns()
-	columns := takeAll(rest[:leading], runs.choose(func(rows []int32) int32 { return rows[0] }))
+// reduce merges the states of each group into one row.
+func (g grouping) reduce(states arrow.Record, runs keyed.Groups) arrow.Record {
+	rest := states.Columns()
+	columns := takeAll(rest[:leading], chooseRows(runs, firstRow(nil)))
 	rest = rest[leading:]
 	for _, out := range g.outputs {
 		if out.distinct == "" {
@@ -90,8 +100,6 @@ type merger struct {
 	distinct []*keyed.Cursor
 	// carry is the state of the group that the last batch ended in.
 	carry []arrow.Record
-	// inOrder counts from 0.
-	inOrder []int32
 }
 
 func (g grouping) open(task stages.Task) (stages.Operator, error) {
@@ -109,10 +117,7 @@ func (m *merger) Push(_ context.Context, batch stages.Batch) error {
 	if err != nil {
 		return err
 	}
-	for len(m.inOrder) < int(states.NumRows()) {
-		m.inOrder = append(m.inOrder, int32(len(m.inOrder)))
-	}
-	states = m.reduce(states, m.inOrder[:states.NumRows()])
+	states = m.reduce(states, runsOf(states))
 	last := states.NumRows() - 1
 	m.carry = []arrow.Record{states.NewSlice(last, last+1)}
 	return m.finish(states.NewSlice(0, last))
@@ -123,7 +128,8 @@ func (m *merger) Flush(context.Context) error {
 	case m.carry != nil:
 		return m.finish(m.carry[0])
 	case len(m.by) == 0:
-		return m.finish(m.reduce(array.NewRecordBuilder(memory.DefaultAllocator, m.states).NewRecord(), nil))
+		none := array.NewRecordBuilder(memory.DefaultAllocator, m.states).NewRecord()
+		return m.finish(m.reduce(none, runsOf(none)))
 	}
 	return nil
 }

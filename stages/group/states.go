@@ -28,7 +28,7 @@ type output struct {
 	// lift makes the state of each single row.
 	lift func(stages.Batch) ([]arrow.Array, error)
 	// reduce merges the states of each group.
-	reduce func(state []arrow.Array, g groups) []arrow.Array
+	reduce func(state []arrow.Array, g keyed.Groups) []arrow.Array
 	// finish is nil if the state's first column is the result.
 	finish func(state []arrow.Array) (arrow.Array, error)
 }
@@ -50,7 +50,7 @@ func takeAll(columns []arrow.Array, rows []int32) []arrow.Array {
 // present marks the cells that hold a value: not a null, a blank or a NaN.
 func present(column arrow.Array) []bool {
 	marks := make([]bool, column.Len())
-	holds := func(int) bool { return true }
+	var holds func(row int) bool
 	switch column := column.(type) {
 	case *array.Null:
 		return marks
@@ -63,7 +63,7 @@ func present(column arrow.Array) []bool {
 	}
 	full := column.NullN() == 0
 	for row := range marks {
-		marks[row] = (full || column.IsValid(row)) && holds(row)
+		marks[row] = (full || column.IsValid(row)) && (holds == nil || holds(row))
 	}
 	return marks
 }
@@ -79,7 +79,7 @@ func count(c call) output {
 		}
 		return []arrow.Array{columnar.Numbers(slices.Repeat([]int64{1}, int(batch.NumRows())))}, nil
 	}
-	out.reduce = func(state []arrow.Array, g groups) []arrow.Array { return []arrow.Array{addCounts(state[0], g)} }
+	out.reduce = func(state []arrow.Array, g keyed.Groups) []arrow.Array { return []arrow.Array{addCounts(state[0], g)} }
 	return out
 }
 
@@ -93,10 +93,10 @@ func ones(marks []bool) arrow.Array {
 	return columnar.Numbers(counts)
 }
 
-func addCounts(column arrow.Array, g groups) arrow.Array {
-	counts, totals := column.(*array.Int64).Int64Values(), make([]int64, g.count())
+func addCounts(column arrow.Array, g keyed.Groups) arrow.Array {
+	counts, totals := column.(*array.Int64).Int64Values(), make([]int64, g.Count())
 	for i := range totals {
-		for _, row := range g.of(i) {
+		for _, row := range g.Of(i) {
 			totals[i] += counts[row]
 		}
 	}
@@ -132,7 +132,9 @@ func pick(c call, choose chooser, further ...arrow.Field) output {
 		out.state = append(out.state, field.Type)
 	}
 	out.lift = func(batch stages.Batch) ([]arrow.Array, error) { return columnar.Project(batch, schema).Columns(), nil }
-	out.reduce = func(state []arrow.Array, g groups) []arrow.Array { return takeAll(state, g.choose(choose(state))) }
+	out.reduce = func(state []arrow.Array, g keyed.Groups) []arrow.Array {
+		return takeAll(state, chooseRows(g, choose(state)))
+	}
 	return out
 }
 
@@ -140,12 +142,13 @@ func pick(c call, choose chooser, further ...arrow.Field) output {
 func extreme(c call, order []columnar.SortKey, keys *arrow.Schema) output {
 	return pick(c, func(state []arrow.Array) func([]int32) int32 {
 		words, tail := state[1].(*array.Int64), columnar.RowKey(keyed.Record(keys, state[1:]), order[1:])
+		values, nulls := words.Int64Values(), words.NullN() > 0
 		var a, b []byte
 		return func(rows []int32) int32 {
 			best, least := -1, int64(ordering.Missing)
 			for _, row := range rows {
-				word := words.Value(int(row))
-				if word > least || word == ordering.Missing || words.IsNull(int(row)) {
+				word := values[row]
+				if word > least || word == ordering.Missing || nulls && words.IsNull(int(row)) {
 					continue
 				}
 				if word == least {
@@ -172,11 +175,11 @@ func listsOf(column arrow.Array, keep []bool) arrow.Array {
 	return columnar.NewList(offsets, columnar.TakeColumn(column, rows), columnar.Validity{})
 }
 
-func joinLists(state []arrow.Array, g groups) []arrow.Array {
-	lists, offsets := state[0].(*array.List), make([]int32, g.count()+1)
+func joinLists(state []arrow.Array, g keyed.Groups) []arrow.Array {
+	lists, offsets := state[0].(*array.List), make([]int32, g.Count()+1)
 	var items []int32
-	for i := range g.count() {
-		for _, row := range g.of(i) {
+	for i := range g.Count() {
+		for _, row := range g.Of(i) {
 			for item, end := lists.ValueOffsets(int(row)); item < end; item++ {
 				items = append(items, int32(item))
 			}

@@ -11,15 +11,20 @@ import (
 	"lodepipe/columnar"
 	"lodepipe/internal/fsum"
 	"lodepipe/stages"
+	"lodepipe/stages/keyed"
 )
 
-// sum computes a sum or a mean of the source column. Its state is the parts of an exact total, and a count.
+// sum computes a sum or a mean of the source column. Its state is the parts of an exact total, which has none
+// if there was no value, and for a mean a count.
 func sum(c call, source string) output {
 	out := output{
 		field: arrow.Field{Name: c.name, Type: arrow.PrimitiveTypes.Float64, Nullable: true}, reads: []string{source},
-		state:  []arrow.DataType{arrow.ListOf(arrow.PrimitiveTypes.Float64), arrow.PrimitiveTypes.Int64},
-		lift:   func(batch stages.Batch) ([]arrow.Array, error) { return terms(batch, source, c.column.Name) },
+		state:  []arrow.DataType{arrow.ListOf(arrow.PrimitiveTypes.Float64)},
+		lift:   func(batch stages.Batch) ([]arrow.Array, error) { return terms(batch, source, c) },
 		reduce: addTerms,
+	}
+	if c.function == "mean" {
+		out.state = append(out.state, arrow.PrimitiveTypes.Int64)
 	}
 	if c.function == "sum" && arrow.IsInteger(c.column.Type.ID()) {
 		out.field.Type = arrow.PrimitiveTypes.Int64
@@ -28,9 +33,9 @@ func sum(c call, source string) output {
 		builder, partsOf := array.NewBuilder(memory.DefaultAllocator, out.field.Type), parts(state[0])
 		builder.Reserve(state[0].Len())
 		integers, _ := builder.(*array.Int64Builder)
-		for row, count := range state[1].(*array.Int64).Int64Values() {
+		for row := range state[0].Len() {
 			switch total := partsOf(row); {
-			case count == 0:
+			case len(total) == 0:
 				builder.AppendNull()
 			case integers != nil:
 				value, fits := total.Integer()
@@ -39,7 +44,7 @@ func sum(c call, source string) output {
 				}
 				integers.Append(value)
 			case c.function == "mean":
-				builder.(*array.Float64Builder).Append(total.Float() / float64(count))
+				builder.(*array.Float64Builder).Append(total.Float() / float64(state[1].(*array.Int64).Value(row)))
 			default:
 				builder.(*array.Float64Builder).Append(total.Float())
 			}
@@ -51,15 +56,12 @@ func sum(c call, source string) output {
 
 func parts(column arrow.Array) func(row int) fsum.Sum {
 	lists := column.(*array.List)
-	values := lists.ListValues().(*array.Float64).Float64Values()
-	return func(row int) fsum.Sum {
-		start, end := lists.ValueOffsets(row)
-		return values[start:end]
-	}
+	values, offsets := lists.ListValues().(*array.Float64).Float64Values(), lists.Offsets()[lists.Data().Offset():]
+	return func(row int) fsum.Sum { return values[offsets[row]:offsets[row+1]] }
 }
 
-// terms is the state of each row of a column, which users know by name.
-func terms(batch stages.Batch, source, name string) ([]arrow.Array, error) {
+// terms is the state of each row of the source column.
+func terms(batch stages.Batch, source string, c call) ([]arrow.Array, error) {
 	column, wide := columnar.Column(batch, source), arrow.PrimitiveTypes.Float64
 	if id := column.DataType().ID(); id == arrow.INT64 || id == arrow.UINT64 {
 		wide = column.DataType()
@@ -79,14 +81,18 @@ func terms(batch stages.Batch, source, name string) ([]arrow.Array, error) {
 			case *array.Float64:
 				value := column.Value(row)
 				if values = append(values, value); math.Abs(value) > fsum.Limit && !math.IsInf(value, 0) {
-					err := fmt.Errorf("column %q holds %g, but numbers beyond %g cannot be added; `filter` such rows out", name, value, fsum.Limit)
+					err := fmt.Errorf("column %q holds %g, but numbers beyond %g cannot be added; `filter` such rows out", c.column.Name, value, fsum.Limit)
 					return nil, batch.Blame(row, err)
 				}
 			}
 		}
 		offsets[row+1] = int32(len(values))
 	}
-	return []arrow.Array{columnar.NewList(offsets, columnar.Numbers(values), columnar.Validity{}), ones(marks)}, nil
+	state := []arrow.Array{columnar.NewList(offsets, columnar.Numbers(values), columnar.Validity{})}
+	if c.function == "mean" {
+		state = append(state, ones(marks))
+	}
+	return state, nil
 }
 
 // appendInteger splits an integer that a float64 may not hold into two terms that it does.
@@ -97,19 +103,27 @@ func appendInteger[T int64 | uint64](terms []float64, value T) []float64 {
 	return append(terms, float64(value&math.MaxUint32), float64(value&^math.MaxUint32))
 }
 
-func addTerms(state []arrow.Array, g groups) []arrow.Array {
-	partsOf, offsets := parts(state[0]), make([]int32, g.count()+1)
-	totals := make([]float64, 0, g.count())
+func addTerms(state []arrow.Array, g keyed.Groups) []arrow.Array {
+	partsOf, offsets := parts(state[0]), make([]int32, g.Count()+1)
+	totals := make([]float64, 0, g.Count())
 	var total fsum.Sum
-	for i := range g.count() {
-		total = total[:0]
-		for _, row := range g.of(i) {
-			for _, term := range partsOf(int(row)) {
-				total = total.Add(term)
+	var addends []float64
+	for i := range g.Count() {
+		addends = addends[:0]
+		for _, row := range g.Of(i) {
+			if some := partsOf(int(row)); len(some) == 1 {
+				addends = append(addends, some[0])
+			} else {
+				addends = append(addends, some...)
 			}
 		}
+		total = total[:0].AddAll(addends)
 		totals = append(totals, total...)
 		offsets[i+1] = int32(len(totals))
 	}
-	return []arrow.Array{columnar.NewList(offsets, columnar.Numbers(totals), columnar.Validity{}), addCounts(state[1], g)}
+	merged := []arrow.Array{columnar.NewList(offsets, columnar.Numbers(totals), columnar.Validity{})}
+	if len(state) > 1 {
+		merged = append(merged, addCounts(state[1], g))
+	}
+	return merged
 }

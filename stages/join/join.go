@@ -1,6 +1,7 @@
 // Package join is the stage that matches rows with those of another table by
-// key. Only keys and the right table's columns are shuffled: matches go back to
-// the left rows' positions, which keeps their order.
+// key. A small right table is looked up as the left rows stream by. Otherwise
+// only keys and the right table's columns are shuffled: matches go back to the
+// left rows' positions, which keeps their order.
 package join
 
 import (
@@ -51,37 +52,46 @@ func (o *Options) Plan(_ context.Context, p *stages.Planner) {
 	for i := range cargo {
 		cargo[i].Name = strconv.Itoa(i)
 	}
-	lefts := leftKey.plan(p, "left keys", p.Input, nil, keyed.Words(keyed.At), func(batch stages.Batch) []arrow.Array {
-		return []arrow.Array{keyed.Positions(batch)}
-	})
 	rights := rightKey.plan(p, "right keys", right, names, cargo, func(batch stages.Batch) []arrow.Array {
 		return columnar.Project(batch, columnar.SelectFields(right.Schema, names)).Columns()
 	})
-	schema := arrow.NewSchema(append(keyed.Words(keyed.At), cargo...), nil)
-	matches := p.Add(stages.Step{
-		Name:    "match",
-		Inputs:  []stages.Input{keyed.Sorted(rights), keyed.Sorted(lefts)},
-		Outputs: []stages.Output{{Schema: schema}},
-		Open: func(task stages.Task) (stages.Operator, error) {
-			m := &matcher{task: task, schema: schema, cargo: arrow.NewSchema(cargo, nil), once: o.How == "anti", lefts: keyed.NewCursor(task.Side(1))}
-			return keyed.Operator{PushFunc: m.push, OnClose: m.lefts.Close}, nil
-		},
-	})[0]
-	outputs := p.Add(stages.Step{
-		Name:   "attach",
-		Inputs: []stages.Input{{Table: p.Input}, keyed.Returned(matches, p.Input)},
-		Outputs: []stages.Output{
-			{Schema: columnar.WithFields(p.Input.Schema, added...), Passes: true},
-			{Schema: p.Input.Schema, Passes: true},
-		},
-		Open: func(task stages.Task) (stages.Operator, error) {
-			a := &attacher{task, o.How, added, arrow.NewSchema(cargo, nil), stages.NewAligned(task.Side(1), keyed.At)}
-			return keyed.Operator{PushFunc: a.push, OnClose: a.matches.Close}, nil
-		},
-	})
+	carried := arrow.NewSchema(cargo, nil)
+	attach := stages.Step{Name: "attach", Outputs: []stages.Output{
+		{Schema: columnar.WithFields(p.Input.Schema, added...), Passes: true},
+		{Schema: p.Input.Schema, Passes: true},
+	}}
+	if isSmall(right) {
+		attach.Name = "look up"
+		attach.Inputs = []stages.Input{{Table: p.Input, Reads: leftKey.columns()}, {Table: rights, Reads: columnar.Names(rights.Schema), Route: stages.Whole{}}}
+		attach.Open = func(task stages.Task) (stages.Operator, error) {
+			return (&lookup{attacher: attacher{task, o.How, added, carried}, key: leftKey}).open()
+		}
+	} else {
+		attach.Inputs = []stages.Input{{Table: p.Input}, keyed.Returned(o.shuffle(p, leftKey, rights, carried), p.Input)}
+		attach.Open = func(task stages.Task) (stages.Operator, error) {
+			return attacher{task, o.How, added, carried}.returned(), nil
+		}
+	}
+	outputs := p.Add(attach)
 	p.Give("", outputs[0])
 	p.Give("removed", outputs[1])
 	p.Counts = []string{"removed"}
+}
+
+// shuffle plans the table of matches, for which both sides are dealt by key.
+func (o *Options) shuffle(p *stages.Planner, leftKey key, rights *stages.Table, cargo *arrow.Schema) *stages.Table {
+	lefts := leftKey.plan(p, "left keys", p.Input, nil, keyed.Words(keyed.At), func(batch stages.Batch) []arrow.Array {
+		return []arrow.Array{keyed.Positions(batch)}
+	})
+	schema := arrow.NewSchema(append(keyed.Words(keyed.At), cargo.Fields()...), nil)
+	return p.Add(stages.Step{
+		Name:    "match",
+		Inputs:  []stages.Input{keyed.Dealt(rights), keyed.Dealt(lefts)},
+		Outputs: []stages.Output{{Schema: schema}},
+		Open: func(task stages.Task) (stages.Operator, error) {
+			return match(task, schema, cargo, o.How == "anti"), nil
+		},
+	})[0]
 }
 
 func (o *Options) keys(p *stages.Planner, table *stages.Table) (left, right key) {

@@ -1,10 +1,13 @@
 package join_test
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"lodepipe/columnar"
 	"lodepipe/stages"
@@ -47,10 +50,12 @@ func TestAKeyWithManyBatchesOfRows(t *testing.T) {
 	const many = 3 * columnar.BatchRows
 	hot, two := table(slices.Repeat([]int64{5}, many)...), table[int64](5, 5)
 	for _, c := range []struct {
-		left, right arrow.Record
-		perLeft     int64
-	}{{hot, two, 2}, {two, hot, many}} {
-		out := stagetest.Run(t, joining(c.left, c.right, "2")).Outputs[""]
+		left, right        arrow.Record
+		perLeft, shardRows int64
+	}{{hot, two, 2, 0}, {two, hot, many, 0}, {two, hot, many, many / 5}} {
+		run := joining(c.left, c.right, "2")
+		run.ShardRows = c.shardRows
+		out := stagetest.Run(t, run).Outputs[""]
 		if out.NumRows() != 2*many {
 			t.Fatalf("got %d rows, want %d", out.NumRows(), 2*many)
 		}
@@ -58,6 +63,58 @@ func TestAKeyWithManyBatchesOfRows(t *testing.T) {
 		for row, right := range columnar.Values[int64](out, "n2") {
 			if lefts[row]*c.perLeft+right != int64(row) {
 				t.Fatalf("row %d pairs %d with %d", row, lefts[row], right)
+			}
+		}
+	}
+}
+
+// nested has keys that repeat, nulls, and columns that a scratch file must keep whole when it is cut between rows.
+func nested(t *testing.T, rows, keys int) arrow.Record {
+	var cells []string
+	for n := range rows {
+		cell := fmt.Sprintf(`{"n": %d, "k": %d, "flag": %t, "words": ["w%d", null], "pair": {"a": "%d"}}`, n, n*7%keys, n%3 == 0, n, n)
+		if n%5 == 0 {
+			cell = fmt.Sprintf(`{"n": %d, "k": %s}`, n, []string{"null", "1"}[n%2])
+		}
+		cells = append(cells, cell)
+	}
+	text, number := arrow.BinaryTypes.String, arrow.PrimitiveTypes.Int64
+	return stagetest.Table(t, "["+strings.Join(cells, ",")+"]", stagetest.Field("n", number), stagetest.Field("k", number),
+		stagetest.Field("flag", arrow.FixedWidthTypes.Boolean), stagetest.Field("words", arrow.ListOf(text)),
+		stagetest.Field("pair", arrow.StructOf(stagetest.Field("a", text))))
+}
+
+func TestEveryWayToJoinGivesWhatTwoLoopsDo(t *testing.T) {
+	left, right := nested(t, 90, 41), nested(t, 200, 31)
+	ours, theirs := columnar.Column(left, "k"), columnar.Column(right, "k")
+	for _, how := range []string{"inner", "left", "anti"} {
+		var rows, partners []int32
+		for row := range ours.Len() {
+			before, matches := len(rows), 0
+			for partner := range theirs.Len() {
+				if ours.IsValid(row) && ours.ValueStr(row) == theirs.ValueStr(partner) {
+					rows, partners, matches = append(rows, int32(row)), append(partners, int32(partner)), matches+1
+				}
+			}
+			if how == "anti" {
+				rows, partners = rows[:before], partners[:before]
+			}
+			if matches == 0 && how != "inner" {
+				rows, partners = append(rows, int32(row)), append(partners, -1)
+			}
+		}
+		want := columnar.Take(left, rows).Columns()
+		if how != "anti" {
+			want = append(want, slices.Delete(columnar.Take(right, partners).Columns(), 1, 2)...)
+		}
+		// A right table of four shards is looked up, and one of seven is shuffled. The small memory holds no two batches.
+		for _, split := range []stagetest.Case{{ShardRows: 50}, {ShardRows: 50, Memory: 1 << 10}, {ShardRows: 30}, {ShardRows: 30, Memory: 1 << 10}} {
+			c := joining(left, right, "2")
+			c.Stage.(*join.Options).How, c.ShardRows, c.BatchRows, c.Memory = how, split.ShardRows, 13, split.Memory
+			for i, got := range stagetest.Run(t, c).Outputs[""].Columns() {
+				if !array.Equal(got, want[i]) {
+					t.Errorf("%s join in shards of %d, memory %d: column %d is %v, want %v", how, c.ShardRows, c.Memory, i, got, want[i])
+				}
 			}
 		}
 	}

@@ -24,8 +24,14 @@ type part struct {
 	form arrow.DataType
 }
 
-// commonForm spells text and numbers: an integer then equals its decimal text, and any number of the same value.
+// commonForm spells text and numbers of different kinds: an integer then equals its decimal text, and any number of the same value.
 func commonForm(a, b arrow.Field) (arrow.DataType, bool) {
+	switch x, y := a.Type.ID(), b.Type.ID(); {
+	case x == arrow.STRING && y == arrow.STRING:
+		return arrow.BinaryTypes.String, true
+	case arrow.IsSignedInteger(x) && arrow.IsSignedInteger(y):
+		return arrow.PrimitiveTypes.Int64, true
+	}
 	both := func(is func(arrow.Type) bool) bool {
 		return (is(a.Type.ID()) || arrow.IsInteger(a.Type.ID())) && (is(b.Type.ID()) || arrow.IsInteger(b.Type.ID()))
 	}
@@ -52,16 +58,19 @@ func (k key) plan(p *stages.Planner, name string, table *stages.Table, reads []s
 		Inputs:  []stages.Input{{Table: table, Reads: append(k.columns(), reads...)}},
 		Outputs: []stages.Output{{Schema: schema}},
 		Open: stages.Map(func(_ stages.Task, _ int, batch stages.Batch) (arrow.Record, error) {
-			hashes, absent, err := k.hash(batch)
+			keys, absent, err := k.hash(batch)
 			if err != nil {
 				return nil, err
 			}
-			return keyed.Marked(keyed.Record(schema, hashes, extra(batch)), absent, false), nil
+			return keyed.Marked(keyed.Record(schema, keys.Columns(), extra(batch)), absent, false), nil
 		}),
 	})[0]
 }
 
-func (k key) hash(batch arrow.Record) (hashes []arrow.Array, absent []bool, err error) {
+func (k key) hash(batch arrow.Record) (keys keyed.Keys, absent []bool, err error) {
+	if len(k) == 1 && (k[0].form == arrow.PrimitiveTypes.Int64 || k[0].form == arrow.BinaryTypes.String) {
+		return k[0].hashAlone(batch)
+	}
 	n := batch.NumRows()
 	highs, lows, absent := make([]int64, n), make([]int64, n), make([]bool, n)
 	var scratch []byte
@@ -69,7 +78,7 @@ func (k key) hash(batch arrow.Record) (hashes []arrow.Array, absent []bool, err 
 		column := columnar.Column(batch, part.column)
 		spell, err := part.speller(column)
 		if err != nil {
-			return nil, nil, err
+			return keys, nil, err
 		}
 		nulls := column.NullN()
 		for row := range highs {
@@ -83,7 +92,31 @@ func (k key) hash(batch arrow.Record) (hashes []arrow.Array, absent []bool, err 
 			highs[row], lows[row], absent[row] = int64(hash.Hi), int64(hash.Lo), absent[row] || len(scratch) == prefix
 		}
 	}
-	return []arrow.Array{columnar.Numbers(highs), columnar.Numbers(lows)}, absent, nil
+	return keyed.Keys{Highs: highs, Lows: lows}, absent, nil
+}
+
+// hashAlone hashes a key of one integer or text where it lies, with no spelling.
+func (p part) hashAlone(batch arrow.Record) (keyed.Keys, []bool, error) {
+	column, err := columnar.Cast(columnar.Column(batch, p.column), p.form)
+	if err != nil {
+		return keyed.Keys{}, nil, err
+	}
+	absent := make([]bool, column.Len())
+	if texts, ok := column.(*array.String); ok {
+		for row := range absent {
+			absent[row] = unitext.IsBlank(texts.Value(row))
+		}
+	}
+	if column.NullN() > 0 {
+		for row := range absent {
+			absent[row] = absent[row] || column.IsNull(row)
+		}
+	}
+	return keyed.HashKeys(p.record(column), []string{p.column}), absent, nil
+}
+
+func (p part) record(column arrow.Array) arrow.Record {
+	return keyed.Record(arrow.NewSchema([]arrow.Field{{Name: p.column, Type: column.DataType()}}, nil), []arrow.Array{column})
 }
 
 // speller appends the bytes that stand for a row's value, or none for a blank or a NaN.
@@ -117,8 +150,7 @@ func (p part) speller(column arrow.Array) (columnar.KeyFunc, error) {
 	case *array.Float64:
 		return func(dst []byte, row int) []byte { return appendFloat(dst, column.Value(row)) }, nil
 	}
-	schema := arrow.NewSchema([]arrow.Field{{Name: p.column, Type: column.DataType()}}, nil)
-	return columnar.RowKey(keyed.Record(schema, []arrow.Array{column}), columnar.Ascending(p.column)), nil
+	return columnar.RowKey(p.record(column), columnar.Ascending(p.column)), nil
 }
 
 // appendFloat spells a whole number as an integer is spelled.

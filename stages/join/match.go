@@ -11,63 +11,27 @@ import (
 	"lodepipe/stages/keyed"
 )
 
-// matcher pairs right rows with the positions of left rows. Each left row gets its matches in the right's order.
-type matcher struct {
-	task          stages.Task
-	schema, cargo *arrow.Schema
-	lefts         *keyed.Cursor
-	// once says that one match is enough, and last is the key that has had it.
-	once bool
-	last *keyed.Key
-}
-
-func (m *matcher) push(_ context.Context, batch stages.Batch) error {
-	keys, cargo := keyed.KeysOf(batch), columnar.Project(batch, m.cargo)
-	var rows []int32
-	var positions []int64
-	flush := func() error {
-		for start, end := range pieces(cargo, rows) {
-			at := []arrow.Array{columnar.Numbers(positions[start:end])}
-			if err := m.task.Emit(0, keyed.Record(m.schema, at, columnar.Take(cargo, rows[start:end]).Columns())); err != nil {
+// match is the operator that gives a partition's matches, each with the position of its left row. It reads the left rows once for
+// each block of right rows. Blocks come in order, so a stable sort by position leaves each row's matches in the right's order.
+func match(task stages.Task, schema, cargo *arrow.Schema, once bool) stages.Operator {
+	rights := &blocker{cargo: cargo, limit: task.Memory(), visit: func(b *block) error {
+		for lefts, err := range task.Side(1) {
+			if err == nil {
+				err = b.match(keyed.KeysOf(lefts), counting(lefts.NumRows()), once, func(found pairs) error {
+					at := columnar.TakeColumn(columnar.Column(lefts, keyed.At), found.rows)
+					return task.Emit(0, keyed.Record(schema, []arrow.Array{at}, columnar.Take(found.cargo, found.partners).Columns()))
+				})
+			}
+			if err != nil {
 				return err
 			}
 		}
-		rows, positions = rows[:0], make([]int64, 0, len(positions))
 		return nil
+	}}
+	return keyed.Operator{
+		PushFunc: func(_ context.Context, batch stages.Batch) error { return rights.add(batch.Record) },
+		OnFlush:  func() error { return rights.flush(true) },
 	}
-	var first, next int
-	var seen arrow.Record
-	var lefts []int64
-	pair := func(left arrow.Record, start, end int) error {
-		if left != seen {
-			seen, lefts = left, columnar.Values[int64](left, keyed.At)
-		}
-		for row := first; row < next && (row == first || !m.once); row++ {
-			for range end - start {
-				rows = append(rows, int32(row))
-			}
-			if positions = append(positions, lefts[start:end]...); len(rows) >= columnar.BatchRows {
-				if err := flush(); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	}
-	for ; first < len(keys.Highs); first = next {
-		key := keys.At(first)
-		for next < len(keys.Highs) && keys.At(next) == key {
-			next++
-		}
-		if m.once && m.last != nil && *m.last == key {
-			continue
-		}
-		if err := m.lefts.Run(key, pair); err != nil {
-			return err
-		}
-	}
-	m.last = new(keys.At(first - 1))
-	return flush()
 }
 
 // pieces cuts a rising list of a batch's rows into ranges that take about a batch's bytes, however often a large row repeats.
@@ -95,54 +59,76 @@ func pieces(batch arrow.Record, rows []int32) iter.Seq2[int, int] {
 
 // attacher gives each left row its matches.
 type attacher struct {
-	task    stages.Task
-	how     string
-	added   []arrow.Field
-	cargo   *arrow.Schema
-	matches *stages.Aligned
+	task  stages.Task
+	how   string
+	added []arrow.Field
+	cargo *arrow.Schema
 }
 
-func (a *attacher) push(_ context.Context, batch stages.Batch) error {
+// returned is the operator for matches that come back by position.
+func (a attacher) returned() stages.Operator {
+	aligned := stages.NewAligned(a.task.Side(1), keyed.At)
+	return keyed.Operator{OnClose: aligned.Close, PushFunc: func(_ context.Context, batch stages.Batch) error {
+		marks := make([]bool, batch.NumRows())
+		return a.attach(batch, func(visit func(pairs) error) error {
+			for matches, err := range aligned.For(batch) {
+				if err == nil {
+					err = visit(pairs{keyed.Found(matches, batch, marks), counting(matches.NumRows()), columnar.Project(matches, a.cargo)})
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}}
+}
+
+// attach emits what becomes of a batch. each visits its matches in row order.
+func (a attacher) attach(batch stages.Batch, each func(visit func(pairs) error) error) error {
 	matched := make([]bool, batch.NumRows())
-	// rows and partners pair left rows with matches. next is the first left row that has not been listed.
+	// A left join lists unmatched rows among the others. next is the first row that has not been listed.
 	var rows, partners []int32
 	var next int32
 	unmatchedUntil := func(end int32) {
-		for ; a.how == "left" && next < end; next++ {
+		for ; next < end; next++ {
 			rows, partners = append(rows, next), append(partners, -1)
 		}
 	}
-	for matches, err := range a.matches.For(batch) {
-		if err != nil {
-			return err
+	err := each(func(found pairs) error {
+		for _, row := range found.rows {
+			matched[row] = true
 		}
-		found := keyed.Found(matches, batch, matched)
-		if a.how == "anti" {
-			continue
+		switch a.how {
+		case "anti":
+			return nil
+		case "inner":
+			return a.emit(batch.Record, found.rows, found.cargo, found.partners)
 		}
-		for i, row := range found {
+		for i, row := range found.rows {
 			unmatchedUntil(row)
-			rows, partners, next = append(rows, row), append(partners, int32(i)), row+1
+			rows, partners, next = append(rows, row), append(partners, found.partners[i]), row+1
 		}
-		if err := a.emit(batch.Record, rows, columnar.Project(matches, a.cargo), partners); err != nil {
-			return err
-		}
+		err := a.emit(batch.Record, rows, found.cargo, partners)
 		rows, partners = rows[:0], partners[:0]
-	}
-	if a.how == "left" {
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case a.how == "left":
 		unmatchedUntil(int32(len(matched)))
 		return a.emit(batch.Record, rows, nil, partners)
-	}
-	if a.how == "anti" {
-		if err := a.task.Emit(0, keyed.Marked(batch.Record, matched, false)); err != nil {
+	case a.how == "anti":
+		if err := keyed.EmitMarked(a.task, 0, batch.Record, matched, false); err != nil {
 			return err
 		}
 	}
-	return a.task.Emit(1, keyed.Marked(batch.Record, matched, a.how == "anti"))
+	return keyed.EmitMarked(a.task, 1, batch.Record, matched, a.how == "anti")
 }
 
 // emit gives rows of left beside their partners in cargo, or beside nulls if there is none.
-func (a *attacher) emit(left arrow.Record, rows []int32, cargo arrow.Record, partners []int32) error {
+func (a attacher) emit(left arrow.Record, rows []int32, cargo arrow.Record, partners []int32) error {
 	for start, end := range pieces(left, rows) {
 		out := columnar.Take(left, rows[start:end])
 		for i, field := range a.added {

@@ -1,5 +1,5 @@
 // Package keyed holds what join, group and rank share: each deals rows by the
-// hash of a key, walks runs of equal keys, and sends its findings back to the
+// hash of a key, finds the equal keys, and sends its findings back to the
 // rows' positions.
 //
 // Keys are compared by their 128-bit XXH3 hash. Among a billion distinct keys
@@ -58,13 +58,29 @@ func Hasher(batch arrow.Record, columns []string) func(row int) Key {
 
 // Hash returns the High and Low columns of the given key.
 func Hash(batch arrow.Record, columns []string) []arrow.Array {
+	return HashKeys(batch, columns).Columns()
+}
+
+// HashKeys hashes every row's key. Columns of equal types give equal hashes for equal values.
+func HashKeys(batch arrow.Record, columns []string) Keys {
 	highs, lows := make([]int64, batch.NumRows()), make([]int64, batch.NumRows())
+	if len(columns) == 1 && columnar.Column(batch, columns[0]).DataType().ID() == arrow.INT64 {
+		// HashRows maps one word to another, one to one. Only a null could meet a value, so Low tells them apart.
+		column := columnar.Column(batch, columns[0])
+		nulls := column.NullN() > 0
+		for row, hash := range columnar.HashRows(batch, columns) {
+			if highs[row] = int64(hash); nulls && column.IsNull(row) {
+				lows[row] = 1
+			}
+		}
+		return Keys{highs, lows}
+	}
 	hash := Hasher(batch, columns)
 	for row := range highs {
 		key := hash(row)
 		highs[row], lows[row] = key.High, key.Low
 	}
-	return []arrow.Array{columnar.Numbers(highs), columnar.Numbers(lows)}
+	return Keys{highs, lows}
 }
 
 // Positions returns the At column of a batch.
@@ -92,6 +108,11 @@ func KeysOf(batch arrow.Record) Keys {
 	return Keys{columnar.Values[int64](batch, High), columnar.Values[int64](batch, Low)}
 }
 
+// Columns wraps the keys as the High and Low columns.
+func (k Keys) Columns() []arrow.Array {
+	return []arrow.Array{columnar.Numbers(k.Highs), columnar.Numbers(k.Lows)}
+}
+
 // At is the key of one row.
 func (k Keys) At(row int) Key { return Key{k.Highs[row], k.Lows[row]} }
 
@@ -100,9 +121,16 @@ func Order(then ...columnar.SortKey) []columnar.SortKey {
 	return append(columnar.Ascending(High, Low), then...)
 }
 
-// Sorted reads a whole table dealt by key, in Order.
+// Dealt reads a whole table dealt by key, in table order.
+func Dealt(table *stages.Table) stages.Input {
+	return stages.Input{Table: table, Reads: columnar.Names(table.Schema), Route: stages.ByKey{Columns: []string{High}}}
+}
+
+// Sorted is Dealt, in Order.
 func Sorted(table *stages.Table, then ...columnar.SortKey) stages.Input {
-	return stages.Input{Table: table, Reads: columnar.Names(table.Schema), Route: stages.ByKey{Columns: []string{High}}, Order: Order(then...)}
+	input := Dealt(table)
+	input.Order = Order(then...)
+	return input
 }
 
 // Returned reads a whole table in the order of At, each row with the shard of of that At points into.
@@ -134,6 +162,11 @@ func Marked(batch arrow.Record, marks []bool, want bool) arrow.Record {
 		}
 	}
 	return columnar.Take(batch, rows)
+}
+
+// EmitMarked gives an output the rows whose mark is want, with only the columns that it needs.
+func EmitMarked(task stages.Task, output int, batch arrow.Record, marks []bool, want bool) error {
+	return task.Emit(output, Marked(columnar.Project(batch, columnar.SelectFields(batch.Schema(), task.Needs(output))), marks, want))
 }
 
 // Record joins runs of columns, the first of which is not empty, into a batch.

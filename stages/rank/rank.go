@@ -124,7 +124,8 @@ func planPlaces(p *stages.Planner, by []string, derived ordering.Derived, k int6
 
 // contenders drops the rows that k others of the same batch already beat, which spares the shuffle.
 func contenders(entries arrow.Record, order []columnar.SortKey, k int64) arrow.Record {
-	if k >= entries.NumRows() {
+	// Where most keys differ, too few rows can go to pay for a sort.
+	if rows := entries.NumRows(); k >= rows || int64(keyed.NewIndex(keyed.KeysOf(entries)).Count()) > rows*3/4 {
 		return entries
 	}
 	keys, sorted := keyed.KeysOf(entries), columnar.SortedRows(entries, keyed.Order(order...))
@@ -152,6 +153,6 @@ func split(task stages.Task, added []arrow.Field, names []string) stages.Operato
 				return err
 			}
 		}
-		return task.Emit(1, keyed.Marked(batch.Record, kept, false))
+		return keyed.EmitMarked(task, 1, batch.Record, kept, false)
 	}}
 }
