@@ -23,19 +23,28 @@ func (d *diff) pick(p *stages.Planner, written *arrow.Schema, verdicts, gone *st
 		}
 	}
 	schema := arrow.NewSchema(append(fields, arrow.Field{Name: Column, Type: arrow.BinaryTypes.String}), nil)
+	step := stages.Step{Name: "pick", Inputs: []stages.Input{{Table: p.Input, Reads: columnar.Names(written)}}, Outputs: []stages.Output{{Schema: schema}}}
+	if len(d.parts) == 0 {
+		// With no ledger every row is added. The rows then wait for no verdict, which spares a copy of them on disk.
+		step.Name = "add all"
+		step.Open = func(task stages.Task) (stages.Operator, error) {
+			return stages.PushFunc(func(_ context.Context, batch stages.Batch) error {
+				return teller(task, schema)(batch.Record, slices.Repeat([]state{added}, int(batch.NumRows())))
+			}), nil
+		}
+		return p.Add(step)[0]
+	}
 	byKey := keyed.Returned(gone, p.Input)
 	byKey.Order = columnar.Ascending(columnar.Names(d.stored)...)
-	return p.Add(stages.Step{
-		Name:    "pick",
-		Inputs:  []stages.Input{{Table: p.Input, Reads: columnar.Names(written)}, keyed.Returned(verdicts, p.Input), byKey},
-		Outputs: []stages.Output{{Schema: schema}},
-		Open:    func(task stages.Task) (stages.Operator, error) { return d.openPick(task, schema), nil },
-	})[0]
+	step.Inputs = append(step.Inputs, keyed.Returned(verdicts, p.Input), byKey)
+	step.Open = func(task stages.Task) (stages.Operator, error) { return d.openPick(task, schema), nil }
+	return p.Add(step)[0]
 }
 
-func (d *diff) openPick(task stages.Task, schema *arrow.Schema) stages.Operator {
+// teller returns the function that counts rows by their states, and emits them as changes.
+func teller(task stages.Task, schema *arrow.Schema) func(rows arrow.Record, states []state) error {
 	names := texts(stateNames)
-	emit := func(rows arrow.Record, states []state) error {
+	return func(rows arrow.Record, states []state) error {
 		places := make([]int32, len(states))
 		var counts [deleted + 1]int64
 		for i, s := range states {
@@ -51,6 +60,10 @@ func (d *diff) openPick(task stages.Task, schema *arrow.Schema) stages.Operator 
 		}
 		return task.Emit(0, rows)
 	}
+}
+
+func (d *diff) openPick(task stages.Task, schema *arrow.Schema) stages.Operator {
+	emit := teller(task, schema)
 	// A deleted row's nulls can take as much room as values, so few rows are made at once.
 	const deletedRows = 1024
 	emitDeleted := sync.OnceValue(func() error {
