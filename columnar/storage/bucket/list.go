@@ -28,7 +28,7 @@ func (o object) page(ctx context.Context, token []byte, size int, options blob.L
 // first is the first key that starts with the object's, which is its own if it is a file, or nil.
 // A listing gives a file the same time as its folder's listing does, and a HEAD would round it.
 func (o object) first(ctx context.Context) (*blob.ListObject, error) {
-	// Without the delimiter, SeaweedFS finds nothing in a folder whose first subfolder has been emptied.
+	// Without the delimiter, SeaweedFS finds nothing in a folder whose first few subfolders have been emptied.
 	page, _, err := o.page(ctx, blob.FirstPageToken, 1, blob.ListOptions{Prefix: o.key, Delimiter: "/"})
 	if len(page) == 0 {
 		return nil, err

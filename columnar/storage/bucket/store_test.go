@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
+	"testing/synctest"
 
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/memblob"
@@ -65,9 +65,8 @@ func TestContract(t *testing.T) {
 		contract(t, &Store{Connect: connect}, t.TempDir())
 	})
 	t.Run("bucket", func(t *testing.T) {
-		store := over(inMemory())
-		store.Lease = 5 * time.Second
-		contract(t, store, "s3://b/root")
+		// On the real clock, a stall would let the lease run out.
+		synctest.Test(t, func(t *testing.T) { contract(t, over(inMemory()), "s3://b/root") })
 	})
 }
 
@@ -129,6 +128,16 @@ func contract(t *testing.T, store storage.Store, root string) {
 	absent("a/b")
 	if got := listed(t, store, root, "a"); !slices.Equal(got, []string{"a/b.json", "a/bc/x"}) {
 		t.Errorf("Delete left %v", got)
+	}
+
+	// SeaweedFS keeps emptied folders, and its recursive listing of one key ends after a few of them.
+	put("hollow/b/kept", []byte("x"))
+	for _, gone := range []string{"hollow/a/g", "hollow/aa/g", "hollow/ab/g", "hollow/ac/g"} {
+		put(gone, []byte("x"))
+		must(t, store.Delete(ctx, root+"/"+gone))
+	}
+	if got := listed(t, store, root, "hollow"); !slices.Equal(got, []string{"hollow/b/kept"}) {
+		t.Errorf("after emptied folders, List = %v", got)
 	}
 
 	large := noise(uploadBytes + 70_000)
