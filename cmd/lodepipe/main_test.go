@@ -42,20 +42,30 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// interrupt INT|TERM GLOB ARGS... signals lodepipe once GLOB matches a file.
+// interrupt INT|TERM GLOB OUTPUT ARGS... signals lodepipe once GLOB matches a file.
+// On a busy machine the run may finish first. Then the file OUTPUT is put back, for another try.
 func interrupt(ts *testscript.TestScript, _ bool, args []string) {
-	command := exec.Command("lodepipe", args[2:]...)
-	command.Dir, command.Stderr = ts.MkAbs("."), ts.Stderr()
-	ts.Check(command.Start())
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		if found, _ := filepath.Glob(ts.MkAbs(args[1])); found != nil {
-			break
+	before := ts.ReadFile(args[2])
+	for range 10 {
+		command := exec.Command("lodepipe", args[3:]...)
+		command.Dir, command.Stderr = ts.MkAbs("."), ts.Stderr()
+		ts.Check(command.Start())
+		ended := make(chan error, 1)
+		go func() { ended <- command.Wait() }()
+		for ; len(ended) == 0; time.Sleep(2 * time.Millisecond) {
+			if found, _ := filepath.Glob(ts.MkAbs(args[1])); found != nil {
+				_ = command.Process.Signal(map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM}[args[0]])
+				break
+			}
 		}
+		if err := <-ended; command.ProcessState.ExitCode() == exitInterrupted {
+			return
+		} else if err != nil {
+			ts.Fatalf("ended with %v", err)
+		}
+		ts.Check(os.WriteFile(ts.MkAbs(args[2]), []byte(before), 0o666))
 	}
-	ts.Check(command.Process.Signal(map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM}[args[0]]))
-	if err := command.Wait(); command.ProcessState.ExitCode() != exitInterrupted {
-		ts.Fatalf("ended with %v", err)
-	}
+	ts.Fatalf("the signal stopped no run")
 }
 
 // repeat N FILE makes the file N times as long.

@@ -3,6 +3,7 @@
 package servers
 
 import (
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -103,17 +104,23 @@ func program(t testing.TB, name, home string, args ...string) *exec.Cmd {
 	return command
 }
 
-// freePorts holds every port until it has them all, so that they differ.
-func freePorts(t testing.TB, n int) []string {
+// freePorts stay free until a server takes them, and while it restarts. They lie below the ports that
+// the system hands out, and a UDP socket on each keeps other tests from choosing it until this one ends.
+func freePorts(t testing.TB, n int) (ports []string) {
 	t.Helper()
-	ports := make([]string, n)
-	for i := range ports {
-		listener, err := net.Listen("tcp", loopback+":0")
-		if err != nil {
+	for tries := 0; len(ports) < n; tries++ {
+		port := strconv.Itoa(20_000 + rand.IntN(10_000))
+		claim, err := net.ListenPacket("udp", loopback+":"+port)
+		if err == nil {
+			t.Cleanup(func() { _ = claim.Close() })
+			var listener net.Listener
+			if listener, err = net.Listen("tcp", loopback+":"+port); err == nil {
+				ports, err = append(ports, port), listener.Close()
+			}
+		}
+		if err != nil && tries > 100 {
 			t.Fatal(err)
 		}
-		defer listener.Close()
-		ports[i] = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 	}
 	return ports
 }

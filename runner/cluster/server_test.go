@@ -18,8 +18,9 @@ import (
 
 // This measures the histories from which TestAHundredThousandTasksStayWithinTemporalsLimits extrapolates.
 func TestBatchesOnARealServer(t *testing.T) {
-	const tasks = batchTasks + 20
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	// On a busy machine a workflow task may time out, which adds up to three events.
+	const tasks, timeouts = batchTasks + 20, 10
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	connection, err := client.DialContext(ctx, client.Options{HostPort: servers.StartTemporal(t).Address, Logger: silentLog()})
 	if err != nil {
@@ -31,7 +32,7 @@ func TestBatchesOnARealServer(t *testing.T) {
 	// One task waits until progress has shown all the others, of a finished batch and of a running one.
 	others, seen := context.WithCancel(ctx)
 	defer seen()
-	polling := worker.New(connection, c.TaskQueue, worker.Options{MaxConcurrentActivityExecutionSize: 4, DisableEagerActivities: true})
+	polling := worker.New(connection, c.TaskQueue, worker.Options{MaxConcurrentActivityExecutionSize: 4, DisableEagerActivities: true, DeadlockDetectionTimeout: patience})
 	registerWorkflows(polling)
 	fakeJob(polling, []int{tasks}, func(_ runner.Ticket, _, task int) error {
 		if task == tasks-1 {
@@ -68,7 +69,7 @@ func TestBatchesOnARealServer(t *testing.T) {
 		info := described.RawResponse.GetWorkflowExecutionInfo()
 		t.Logf("%s: %d events, %d bytes", id, info.GetHistoryLength(), info.GetHistorySizeBytes())
 		// At 1 KiB an event, a history of 10,240 events is at the 10 MiB where Temporal warns.
-		if info.GetHistoryLength() > pieces*eventsEach || info.GetHistorySizeBytes() > info.GetHistoryLength()<<10 {
+		if info.GetHistoryLength() > pieces*eventsEach+3*timeouts || info.GetHistorySizeBytes() > info.GetHistoryLength()<<10 {
 			t.Errorf("%s has too long a history for %d pieces of work", id, pieces)
 		}
 	}

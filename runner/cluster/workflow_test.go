@@ -12,10 +12,14 @@ import (
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/testsuite"
+	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
 	"lodepipe/runner"
 )
+
+// patience only bounds a test that is already failing. By default the SDK takes a second's stall for a deadlock.
+const patience = 8 * time.Minute
 
 func silentLog() *quietLog {
 	return &quietLog{log: func(string) {}, last: map[string]time.Time{}}
@@ -25,7 +29,8 @@ func newEnvironment() *testsuite.TestWorkflowEnvironment {
 	var suite testsuite.WorkflowTestSuite
 	suite.SetLogger(silentLog())
 	env := suite.NewTestWorkflowEnvironment()
-	env.SetTestTimeout(time.Minute)
+	env.SetTestTimeout(patience)
+	env.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: patience})
 	return env
 }
 
