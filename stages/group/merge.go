@@ -10,6 +10,7 @@ import (
 	"lodepipe/columnar"
 	"lodepipe/stages"
 	"lodepipe/stages/keyed"
+	"lodepipe/stages/repeats"
 )
 
 // firstAt is the position of a group's first row, named so that no result clashes with it.
@@ -173,7 +174,7 @@ func planDistinct(p *stages.Planner, name string, by []string, column string) st
 		Outputs: []stages.Output{{Schema: schema}},
 		Open: stages.Map(func(_ stages.Task, _ int, batch stages.Batch) (arrow.Record, error) {
 			hashes := keyed.Record(schema, keyed.Hash(batch, by), keyed.Hash(batch, []string{column}))
-			return keyed.Marked(hashes, present(columnar.Column(batch, column)), true), nil
+			return keyed.Marked(hashes, repeats.HasValue(columnar.Column(batch, column)), true), nil
 		}),
 	})[0], columnar.Ascending(valueHigh, valueLow)...)
 }

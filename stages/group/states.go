@@ -3,7 +3,6 @@ package group
 import (
 	"bytes"
 	"iter"
-	"math"
 	"slices"
 	"strings"
 
@@ -12,10 +11,10 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"lodepipe/columnar"
-	"lodepipe/internal/unitext"
 	"lodepipe/stages"
 	"lodepipe/stages/keyed"
 	"lodepipe/stages/ordering"
+	"lodepipe/stages/repeats"
 )
 
 // output computes one column of the result.
@@ -47,27 +46,6 @@ func takeAll(columns []arrow.Array, rows []int32) []arrow.Array {
 	return taken
 }
 
-// present marks the cells that hold a value: not a null, a blank or a NaN.
-func present(column arrow.Array) []bool {
-	marks := make([]bool, column.Len())
-	var holds func(row int) bool
-	switch column := column.(type) {
-	case *array.Null:
-		return marks
-	case *array.String:
-		holds = func(row int) bool { return !unitext.IsBlank(column.Value(row)) }
-	case *array.Float32:
-		holds = func(row int) bool { return !math.IsNaN(float64(column.Value(row))) }
-	case *array.Float64:
-		holds = func(row int) bool { return !math.IsNaN(column.Value(row)) }
-	}
-	full := column.NullN() == 0
-	for row := range marks {
-		marks[row] = (full || column.IsValid(row)) && (holds == nil || holds(row))
-	}
-	return marks
-}
-
 func count(c call) output {
 	out := output{field: keyed.Words(c.name)[0], state: []arrow.DataType{arrow.PrimitiveTypes.Int64}}
 	if c.function == "count" {
@@ -75,7 +53,7 @@ func count(c call) output {
 	}
 	out.lift = func(batch stages.Batch) ([]arrow.Array, error) {
 		if c.function == "count" {
-			return []arrow.Array{ones(present(columnar.Column(batch, c.column.Name)))}, nil
+			return []arrow.Array{ones(repeats.HasValue(columnar.Column(batch, c.column.Name)))}, nil
 		}
 		return []arrow.Array{columnar.Numbers(slices.Repeat([]int64{1}, int(batch.NumRows())))}, nil
 	}
@@ -112,7 +90,7 @@ var firstValue, lastValue = valueAmong(slices.All[[]int32]), valueAmong(slices.B
 
 func valueAmong(walk func([]int32) iter.Seq2[int, int32]) chooser {
 	return func(state []arrow.Array) func([]int32) int32 {
-		marks := present(state[0])
+		marks := repeats.HasValue(state[0])
 		return func(rows []int32) int32 {
 			for _, row := range walk(rows) {
 				if marks[row] {
@@ -206,7 +184,7 @@ func concat(c call) output {
 	out.field = c.result()
 	out.lift = func(batch stages.Batch) ([]arrow.Array, error) {
 		texts := columnar.Strings(batch, c.column.Name)
-		return []arrow.Array{listsOf(texts, present(texts))}, nil
+		return []arrow.Array{listsOf(texts, repeats.HasValue(texts))}, nil
 	}
 	out.finish = func(state []arrow.Array) (arrow.Array, error) {
 		lists, builder := state[0].(*array.List), array.NewStringBuilder(memory.DefaultAllocator)

@@ -12,6 +12,7 @@ import (
 	"lodepipe/internal/fsum"
 	"lodepipe/stages"
 	"lodepipe/stages/keyed"
+	"lodepipe/stages/repeats"
 )
 
 // sum computes a sum or a mean of the source column. Its state is the parts of an exact total, which has none
@@ -70,7 +71,7 @@ func terms(batch stages.Batch, source string, c call) ([]arrow.Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	marks, offsets, values := present(column), make([]int32, column.Len()+1), make([]float64, 0, column.Len())
+	marks, offsets, values := repeats.HasValue(column), make([]int32, column.Len()+1), make([]float64, 0, column.Len())
 	for row, mark := range marks {
 		if mark {
 			switch column := column.(type) {

@@ -130,7 +130,7 @@ func (s Side) Rows(packed arrow.Record) []record.Row {
 	for key, parts := range s.keys {
 		whole := slices.Clone(filled)
 		for _, part := range parts {
-			for i, has := range repeats.HasValue(columnar.Project(packed, columnar.SelectFields(s.Schema, []string{part}))) {
+			for i, has := range repeats.HasValue(columnar.Column(packed, part)) {
 				whole[i] = whole[i] && has
 			}
 		}

@@ -46,7 +46,7 @@ func (k Key) plan(p *stages.Planner, name string, words, carried []string) *stag
 				return nil, fmt.Errorf("%w; give both inputs' keys one type, as with the read stage's `types`", err)
 			}
 			keys := keyed.Record(schema, spell(key, words), []arrow.Array{keyed.Positions(batch)}, columnar.Project(batch, cargo).Columns())
-			return keyed.Marked(keys, HasValue(key), true), nil
+			return keyed.Marked(keys, HasValue(key.Columns()...), true), nil
 		}),
 	})[0]
 }
@@ -59,10 +59,10 @@ func spell(key arrow.Record, words []string) []arrow.Array {
 }
 
 // HasValue marks the rows in which some column is not null, blank or NaN.
-func HasValue(key arrow.Record) []bool {
-	marks := make([]bool, key.NumRows())
-	for _, column := range key.Columns() {
-		empty := func(int) bool { return false }
+func HasValue(columns ...arrow.Array) []bool {
+	marks := make([]bool, columns[0].Len())
+	for _, column := range columns {
+		var empty func(row int) bool
 		switch column := column.(type) {
 		case *array.Null:
 			continue
@@ -75,7 +75,7 @@ func HasValue(key arrow.Record) []bool {
 		}
 		full := column.NullN() == 0
 		for row, marked := range marks {
-			marks[row] = marked || (full || column.IsValid(row)) && !empty(row)
+			marks[row] = marked || (full || column.IsValid(row)) && (empty == nil || !empty(row))
 		}
 	}
 	return marks

@@ -97,7 +97,7 @@ func (c *counter) push(_ context.Context, batch stages.Batch) error {
 
 func (c *counter) flush() error {
 	var batches []arrow.Record
-	for _, group := range slices.SortedFunc(maps.Keys(c.counts), compareGroups) {
+	for _, group := range slices.SortedFunc(maps.Keys(c.counts), study.Group.Compare) {
 		rows := make([][5]int64, 0, len(c.counts[group]))
 		for cell, count := range c.counts[group] {
 			rows = append(rows, [5]int64{cell.class.High, cell.class.Low, cell.cluster.High, cell.cluster.Low, count})

@@ -1,7 +1,6 @@
 package contingency
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -57,10 +56,6 @@ func Stretches(batch arrow.Record) iter.Seq2[study.Group, arrow.Record] {
 			}
 		}
 	}
-}
-
-func compareGroups(a, b study.Group) int {
-	return cmp.Or(cmp.Compare(a.Run, b.Run), cmp.Compare(a.Slice, b.Slice))
 }
 
 // Hasher gives equal keys to the rows of one group that have equal labels, and to no others.

@@ -192,7 +192,7 @@ func (a *adder[T]) Push(_ context.Context, batch stages.Batch) error {
 
 func (a *adder[T]) Flush(context.Context) error {
 	table := array.NewRecordBuilder(memory.DefaultAllocator, stateSchema)
-	for _, group := range slices.SortedFunc(maps.Keys(a.totals), Group.compare) {
+	for _, group := range slices.SortedFunc(maps.Keys(a.totals), Group.Compare) {
 		if err := appendState(table, group, a.totals[group]); err != nil {
 			return err
 		}
@@ -202,7 +202,8 @@ func (a *adder[T]) Flush(context.Context) error {
 
 func (*adder[T]) Close() {}
 
-func (g Group) compare(other Group) int {
+// Compare orders groups by run, and then by slice.
+func (g Group) Compare(other Group) int {
 	return cmp.Or(cmp.Compare(g.Run, other.Run), cmp.Compare(g.Slice, other.Slice))
 }
 
