@@ -19,7 +19,12 @@ const (
 )
 
 // Append is unicodedata.normalize as a Step.
-func (f Form) Append(dst []byte, text string) []byte { return current().Append(dst, text, f) }
+func (f Form) Append(dst []byte, text string) []byte {
+	if skipASCII(text, 0) == len(text) {
+		return append(dst, text...)
+	}
+	return current().Append(dst, text, f)
+}
 
 // Check returns a code point's combining class, and whether the form neither changes it nor joins it to the one before.
 func (f Form) Check(r rune) (class uint8, stable bool) {
@@ -68,27 +73,28 @@ type Forms struct {
 // NewForms returns the forms of an older version, which leave the unknown code
 // points alone. Unicode never changes how an assigned character normalizes.
 func NewForms(unknown Ranges) *Forms {
-	t := loadTables()
+	composites := section[map[rune][2]rune]("composites")
 	f := &Forms{parts: make([][]classed, 1), composites: make(map[[2]rune]rune)}
-	for r, class := range t.Combining {
+	for r, class := range section[map[rune]uint8]("combining") {
 		f.characters.At(r).class = class
 	}
-	for r, text := range t.Canonical {
-		c, at := f.characters.At(r), f.addParts(text, t)
+	// The decompositions are full ones. The compatible ones are those that differ.
+	for r, text := range section[map[rune]string]("canonical") {
+		c, at := f.characters.At(r), f.addParts(text)
 		c.parts, c.unstable = [2]uint16{at, at}, whenDecomposed
-		if _, composite := t.Composites[r]; !composite {
+		if _, composite := composites[r]; !composite {
 			c.unstable |= whenComposed
 		}
 	}
-	for r, text := range t.Compatible {
+	for r, text := range section[map[rune]string]("compatible") {
 		c := f.characters.At(r)
-		c.parts[1] = f.addParts(text, t)
+		c.parts[1] = f.addParts(text)
 		c.unstable |= whenCompatible
 	}
 	for r := range unknown.All {
 		*f.characters.At(r) = character{}
 	}
-	for r, pair := range t.Composites {
+	for r, pair := range composites {
 		if f.characters.Get(r).unstable != 0 {
 			f.composites[pair] = r
 			f.characters.At(pair[1]).unstable |= whenComposed
@@ -103,10 +109,10 @@ func NewForms(unknown Ranges) *Forms {
 	return f
 }
 
-func (f *Forms) addParts(text string, t *tables) uint16 {
+func (f *Forms) addParts(text string) uint16 {
 	var parts []classed
 	for _, r := range text {
-		parts = append(parts, classed{r, t.Combining[r]})
+		parts = append(parts, classed{r, f.characters.Get(r).class})
 	}
 	f.parts = append(f.parts, parts)
 	return uint16(len(f.parts) - 1)
@@ -231,6 +237,9 @@ func (f *Forms) composite(a, b rune) (rune, bool) {
 // AppendUnaccented is scikit-learn's strip_accents_unicode as a Step: NFKD,
 // less the characters that have a combining class.
 func AppendUnaccented(dst []byte, text string) []byte {
+	if skipASCII(text, 0) == len(text) {
+		return append(dst, text...)
+	}
 	f, done := current(), 0
 	run := make([]classed, 0, 32)
 	for i := 0; i < len(text); {

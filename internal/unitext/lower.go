@@ -13,12 +13,11 @@ type casing struct {
 }
 
 var loadCasing = sync.OnceValue(func() *casing {
-	t := loadTables()
-	c := &casing{lower: NewMapping(t.Lower)}
-	for r := range t.Cased.All {
+	c := &casing{lower: NewMapping(section[map[rune]string]("lower"))}
+	for r := range section[Ranges]("cased").All {
 		*c.cased.At(r) = true
 	}
-	for r := range t.Ignorable.All {
+	for r := range section[Ranges]("ignorable").All {
 		*c.ignorable.At(r) = true
 	}
 	return c
@@ -29,13 +28,12 @@ func HasLower(r rune) bool { return loadCasing().lower.index.Get(r) != 0 }
 
 // AppendLower is str.lower as a Step.
 func AppendLower(dst []byte, text string) []byte {
-	c := loadCasing()
 	for i := 0; i < len(text); {
 		if text[i] < utf8.RuneSelf {
 			dst, i = appendLowerASCII(dst, text, i)
 			continue
 		}
-		done := i
+		c, done := loadCasing(), i
 		for i < len(text) && text[i] >= utf8.RuneSelf {
 			r, size := utf8.DecodeRuneInString(text[i:])
 			if at := c.lower.index.Get(r); at != 0 {

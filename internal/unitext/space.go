@@ -9,11 +9,14 @@ import (
 // Python's whitespace is Unicode's and U+001C to U+001F.
 var loadSpaces = sync.OnceValue(func() *Table[bool] {
 	spaces := new(Table[bool])
-	for r := range loadTables().Space.All {
+	for r := range section[Ranges]("space").All {
 		*spaces.At(r) = true
 	}
 	return spaces
 })
+
+// IsSpace is str.isspace for one code point.
+func IsSpace(r rune) bool { return loadSpaces().Get(r) }
 
 // AppendCollapsed is " ".join(text.split()) as a Step.
 func AppendCollapsed(dst []byte, text string) []byte {

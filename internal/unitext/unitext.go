@@ -6,9 +6,9 @@
 package unitext
 
 import (
+	"bytes"
 	_ "embed"
 	"encoding/json"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 	"unsafe"
@@ -69,6 +69,8 @@ func (s Ranges) All(yield func(rune) bool) {
 type Mapping struct {
 	index Table[uint16]
 	texts []string
+	// printable says that it replaces some printable ASCII.
+	printable bool
 }
 
 // NewMapping returns the mapping with these replacements.
@@ -76,7 +78,7 @@ func NewMapping(replacements map[rune]string) *Mapping {
 	m := &Mapping{texts: make([]string, 1, len(replacements)+1)}
 	for r, text := range replacements {
 		*m.index.At(r) = uint16(len(m.texts))
-		m.texts = append(m.texts, text)
+		m.texts, m.printable = append(m.texts, text), m.printable || ' ' <= r && r <= '~'
 	}
 	return m
 }
@@ -84,10 +86,16 @@ func NewMapping(replacements map[rune]string) *Mapping {
 // Append is the mapping as a Step.
 func (m *Mapping) Append(dst []byte, text string) []byte {
 	done := 0
-	for i, r := range text {
-		if at := m.index.Get(r); at != 0 {
-			dst = append(append(dst, text[done:i]...), m.texts[at]...)
-			done = i + utf8.RuneLen(r)
+	for i := 0; i < len(text); {
+		for !m.printable && i+8 < len(text) && Between(Load8(text[i:]), ' ', '~') == HighBits {
+			i += 8
+		}
+		for end := min(i+8, len(text)); i < end; {
+			r, size := utf8.DecodeRuneInString(text[i:])
+			if at := m.index.Get(r); at != 0 {
+				dst, done = append(append(dst, text[done:i]...), m.texts[at]...), i+size
+			}
+			i += size
 		}
 	}
 	return append(dst, text[done:]...)
@@ -96,26 +104,17 @@ func (m *Mapping) Append(dst []byte, text string) []byte {
 //go:embed tables.json
 var tablesJSON []byte
 
-type tables struct {
-	Combining map[rune]uint8
-	// The decompositions are full ones. Compatible has those that differ from Canonical.
-	Canonical, Compatible   map[rune]string
-	Composites              map[rune][2]rune
-	Lower                   map[rune]string
-	Cased, Ignorable, Space Ranges
-	Alphanumeric, Mark      Ranges
+// section decodes one table, since all of them would take as long as a small job. Each starts a line.
+func section[T any](name string) (table T) {
+	_, rest, _ := bytes.Cut(tablesJSON, []byte("\n\""+name+`":`))
+	if err := json.NewDecoder(bytes.NewReader(rest)).Decode(&table); err != nil {
+		panic(err)
+	}
+	return table
 }
 
 // Alphanumerics are the general categories L and N.
-func Alphanumerics() Ranges { return loadTables().Alphanumeric }
+func Alphanumerics() Ranges { return section[Ranges]("alphanumeric") }
 
 // Marks are the general category M.
-func Marks() Ranges { return loadTables().Mark }
-
-var loadTables = sync.OnceValue(func() *tables {
-	t := new(tables)
-	if err := json.Unmarshal(tablesJSON, t); err != nil {
-		panic(err)
-	}
-	return t
-})
+func Marks() Ranges { return section[Ranges]("mark") }
