@@ -14,6 +14,8 @@ type method struct {
 	search func(s *Searcher, query []rune, b *block)
 	// sorted says that the table holds the words in order. The others ask for those parts of a block.
 	sorted, words, heads bool
+	// columns, unless 0, is the length beyond which scoring each choice is quicker than bounding it.
+	columns int
 }
 
 func (m method) form(text *similarity.Text) []rune {
@@ -26,7 +28,7 @@ func (m method) form(text *similarity.Text) []rune {
 // A scorer without a method has every pair scored.
 var methods = map[string]method{
 	"levenshtein":         {search: byEdits.search},
-	"hamming":             {search: byEdits.search},
+	"hamming":             {search: byEdits.search, columns: 128},
 	"osa":                 {search: byLonger.search},
 	"damerau_levenshtein": {search: byLonger.search},
 	"lcs_subsequence":     {search: byLonger.search},

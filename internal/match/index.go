@@ -62,7 +62,7 @@ func NewIndex(scorer *similarity.Scorer, choices []string) *Index {
 	x.postings = map[string][]int32{}
 	for len(order) > 0 {
 		shortest := lengths[order[0]]
-		longest := min(shortest*3/2+16, maxColumns)
+		longest := min(shortest*3/2+16, cmp.Or(x.method.columns, maxColumns))
 		n := sort.Search(min(len(order), kernel.Lanes), func(i int) bool { return lengths[order[i]] > longest })
 		if shortest == 0 || n < minLanes {
 			x.loose, order = append(x.loose, order[0]), order[1:]

@@ -11,12 +11,12 @@ func lengthGap(a, b []rune) int { return max(len(a)-len(b), len(b)-len(a)) }
 func (w *Worker) hamming(choice *Text, limit int) int {
 	a, b := w.query.Runes, choice.Runes
 	edits := lengthGap(a, b)
-	if edits > limit {
-		return edits
-	}
-	for i := range min(len(a), len(b)) {
-		if a[i] != b[i] {
-			edits++
+	a = a[:min(len(a), len(b))]
+	for start := 0; start < len(a) && edits <= limit; start += 64 {
+		part := a[start:min(start+64, len(a))]
+		other := b[start:][:len(part)]
+		for i, r := range part {
+			edits += int(uint32(-(r ^ other[i])) >> 31)
 		}
 	}
 	return edits
@@ -32,34 +32,31 @@ func (w *Worker) outsideSubsequence(choice *Text, limit int) int {
 	return most - w.sketchedSubsequence(&w.plain, choice.Runes, choice, most-limit)
 }
 
-func (w *Worker) levenshtein(choice *Text, limit int) int { return w.myers(choice.Runes, limit, 0) }
+func (w *Worker) levenshtein(choice *Text, limit int) int { return w.myers(choice.Runes, limit, false) }
 
-func (w *Worker) osa(choice *Text, limit int) int { return w.myers(choice.Runes, limit, ^uint64(0)) }
+func (w *Worker) osa(choice *Text, limit int) int { return w.myers(choice.Runes, limit, true) }
 
-// myers is Levenshtein's distance by Myers's method. With every bit of swaps
-// set, it is Hyyrö's extension to transpositions.
-func (w *Worker) myers(text []rune, limit int, swaps uint64) int {
+// myers is Levenshtein's distance by Myers's method or, with swaps, Hyyrö's extension to transpositions.
+func (w *Worker) myers(text []rune, limit int, swaps bool) int {
 	query := w.query.Runes
-	if gap := lengthGap(query, text); gap > limit || len(query) == 0 {
+	var up, down uint64
+	switch gap := lengthGap(query, text); {
+	case gap > limit || len(query) == 0:
 		return gap
+	case len(query) > 64:
+		return w.longEdits(text, limit, swaps)
+	case swaps:
+		up, down = osaWord(&w.plain.masks()[0], text)
+	default:
+		up, down = myersWord(&w.plain.masks()[0], text)
 	}
-	// The distance is the top of the last column, plus the steps down it.
-	edits, blocks := len(text), w.plain.masks()
-	var carries []uint8
-	if len(blocks) > 1 {
-		carries = zeroed(&w.carries, len(text))
-	}
-	for i := range blocks {
-		var up, down uint64
-		if len(blocks) == 1 && swaps == 0 {
-			up, down = myersWord(&blocks[0], text)
-		} else {
-			up, down = myersBlock(&blocks[i], text, carries, swaps)
-		}
-		unused := max(0, 64*(i+1)-len(query))
-		edits += bits.OnesCount64(up<<unused) - bits.OnesCount64(down<<unused)
-	}
-	return edits
+	return len(text) + steps(up, down, len(query))
+}
+
+// steps is how much a column rises over its first rows.
+func steps(up, down uint64, rows int) int {
+	unused := max(0, 64-rows)
+	return bits.OnesCount64(up<<unused) - bits.OnesCount64(down<<unused)
 }
 
 // myersWord returns the rows at which the last column rises and falls.
@@ -74,25 +71,14 @@ func myersWord(b *block, text []rune) (up, down uint64) {
 	return up, down
 }
 
-// myersBlock is myersWord for one of several blocks. A carry passes three bits
-// to the next block: no rise along the row, a fall, and half a transposition.
-func myersBlock(b *block, text []rune, carries []uint8, swaps uint64) (up, down uint64) {
+func osaWord(b *block, text []rune) (up, down uint64) {
 	var same, before uint64
 	up = ^uint64(0)
-	for j, r := range text {
-		var carry uint64
-		if j < len(carries) {
-			carry = uint64(carries[j])
-		}
-		m, fall := b.mask(r), carry>>1&1
-		half, x := m&^same, m|fall
-		same = ((x&up + up) ^ up) | (x | down) | (half<<1|carry>>2)&before
-		plus, minus := down|^(same|up), same&up
-		if j < len(carries) {
-			carries[j] = uint8(^plus>>63 | minus>>63<<1 | half>>63<<2)
-		}
-		plus, minus = plus<<1|^carry&1, minus<<1|fall
-		up, down, before = minus|^(same|plus), plus&same, m&swaps
+	for _, r := range text {
+		m := b.mask(r)
+		same = ((m&up + up) ^ up) | (m | down) | (m&^same)<<1&before
+		plus, minus := (down|^(same|up))<<1|1, (same&up)<<1
+		up, down, before = minus|^(same|plus), plus&same, m
 	}
 	return up, down
 }

@@ -1,6 +1,9 @@
 package similarity
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 func (w *Worker) jaroWinkler(choice *Text, floor float64) float64 {
 	a, b, prefix := w.query.Runes, choice.Runes, 0
@@ -31,13 +34,12 @@ func (w *Worker) jaro(choice *Text, floor float64) float64 {
 	}
 	reach := max(0, max(a, b)/2-1)
 	text = text[:min(b, a+reach)]
-	blocks := w.plain.masks()
-	taken, matched := zeroed(&w.flags, len(blocks)), zeroed(&w.onlyChoice, len(text))
+	taken, matched := zeroed(&w.flags, (a+63)/64), zeroed(&w.onlyChoice, len(text))
 	var matches int
-	if len(blocks) == 1 {
-		taken[0], matches = jaroWord(&blocks[0], text, reach, matched)
+	if a <= 64 {
+		taken[0], matches = jaroWord(&w.plain.masks()[0], text, reach, matched)
 	} else {
-		matches = jaroBlocks(blocks, text, reach, taken, matched)
+		matches = w.jaroLong(text, reach, taken, matched)
 	}
 	if jaroOf(matches, 0, a, b) < floor {
 		return 0
@@ -67,22 +69,32 @@ func jaroWord(b *block, text []rune, reach int, matched []rune) (taken uint64, m
 	return taken, matches
 }
 
-// jaroBlocks is jaroWord for a pattern of several blocks.
-func jaroBlocks(blocks []block, text []rune, reach int, taken []uint64, matched []rune) (matches int) {
-	for j, r := range text {
-		first, last := max(0, j-reach), min(j+reach, 64*len(blocks)-1)
-		window := ^uint64(0) << (first & 63)
-		for i := first >> 6; i <= last>>6; i, window = i+1, ^uint64(0) {
-			if i == last>>6 {
-				window &= ^uint64(0) >> (63 - last&63)
-			}
-			if free := blocks[i].mask(r) & window &^ taken[i]; free != 0 {
-				taken[i] |= free & -free
-				matched[matches] = r
-				matches++
-				break
-			}
+// jaroLong is jaroWord for a query of any length. Each character's places form a list, from which they are taken in order.
+func (w *Worker) jaroLong(text []rune, reach int, taken []uint64, matched []rune) (matches int) {
+	x := &w.alphabet
+	x.load(w.query.Runes, text)
+	if len(w.firsts) < len(x.masks) {
+		w.firsts = make([]int32, 2*len(x.masks))
+	}
+	// Places count from 1, and 0 ends a list.
+	firsts, next := w.firsts, zeroed(&w.cells, len(x.rows)+1)
+	for i, number := range slices.Backward(x.rows) {
+		next[i+1], firsts[number] = firsts[number], int32(i+1)
+	}
+	for j, number := range x.text {
+		place := firsts[number]
+		for place != 0 && int(place) <= j-reach {
+			place = next[place]
 		}
+		if i := int(place) - 1; i >= 0 && i <= j+reach {
+			taken[i>>6] |= 1 << (i & 63)
+			matched[matches], place = text[j], next[place]
+			matches++
+		}
+		firsts[number] = place
+	}
+	for _, number := range x.rows {
+		firsts[number] = 0
 	}
 	return matches
 }

@@ -33,7 +33,7 @@ func (w *Worker) slide(needle *pattern, text []rune, floor float64) float64 {
 	best, common := w.bestPrefix(needle, text[:size])
 	most, need := common, clamp((floor/100-slack)*float64(size), size)+1
 	// A step adds at most one common character, so a poor window rules out the next few.
-	for at, work := 0, 0; at < last; work += len(needle.blocks) {
+	for at, work := 0, 0; at < last; work += (size + 63) / 64 {
 		// Combing costs about len(text) of this work. Change to it once that looks cheaper.
 		if work > 16 && float64(work)/float64(len(text)) > float64(at)/float64(last)+0.05 {
 			most = w.comb(runes, text)
@@ -76,15 +76,14 @@ func (w *Worker) comb(needle, text []rune) int {
 	for j := range starts {
 		starts[j] = int32(j)
 	}
-	for i, r := range needle {
-		across := int32(-1 - i)
+	// Two rows at once, since each cell waits for the one before it.
+	for i := 0; i+1 < size; i += 2 {
+		combRows(needle[i], needle[i+1], int32(-1-i), text, starts)
+	}
+	if size%2 == 1 {
+		across := int32(-size)
 		for j, c := range text {
-			down := starts[j]
-			next := min(across, down)
-			if c == r {
-				next = down
-			}
-			across, starts[j] = next, across+down-next
+			across, starts[j] = cross(across, starts[j], c == needle[size-1])
 		}
 	}
 	// Each strand that enters and leaves within a window costs it one character.
@@ -100,4 +99,22 @@ func (w *Worker) comb(needle, text []rune) int {
 		fewest = min(fewest, inside)
 	}
 	return size - fewest
+}
+
+func combRows(upper, lower rune, across int32, text []rune, starts []int32) {
+	starts, below := starts[:len(text)], across-1
+	for j, c := range text {
+		var down int32
+		across, down = cross(across, starts[j], c == upper)
+		below, starts[j] = cross(below, down, c == lower)
+	}
+}
+
+// cross gives the strands that leave a cell to the right and downwards.
+func cross(across, down int32, equal bool) (int32, int32) {
+	next := min(across, down)
+	if equal {
+		next = down
+	}
+	return next, across + down - next
 }

@@ -2,8 +2,10 @@ package similarity
 
 import "math/bits"
 
+const shortPattern = 128
+
 // block maps a code point to its places among 64 characters of a pattern.
-// A table per block keeps memory linear however large the alphabet is.
+// Only patterns of up to shortPattern characters have blocks.
 type block struct {
 	latin [256]uint64
 	// Open addressing, never more than half full. A key of 0 is free.
@@ -13,7 +15,8 @@ type block struct {
 
 func (b *block) slot(r rune) uint32 {
 	i := uint32(r) * 0x9E3779B1 >> 25
-	for b.keys[i] != r && b.keys[i] != 0 {
+	// The product is 0 at r or at a free slot. Two tests would branch on which, and that cannot be predicted.
+	for uint64(b.keys[i]^r)*uint64(b.keys[i]) != 0 {
 		i = (i + 1) & 127
 	}
 	return i
@@ -59,7 +62,10 @@ func (p *pattern) build() {
 }
 
 // subsequence is the length of the longest common subsequence, by Hyyrö's method.
-func (w *Worker) subsequence(p *pattern, text []rune) (length int) {
+func (w *Worker) subsequence(p *pattern, text []rune) int {
+	if len(p.runes) > shortPattern {
+		return w.longSubsequence(p.runes, text)
+	}
 	switch blocks := p.masks(); len(blocks) {
 	case 1:
 		b, s := &blocks[0], ^uint64(0)
@@ -78,15 +84,17 @@ func (w *Worker) subsequence(p *pattern, text []rune) (length int) {
 		}
 		return bits.OnesCount64(^s0) + bits.OnesCount64(^s1)
 	}
-	for _, gain := range w.gains(p, text) {
-		length += int(gain)
-	}
-	return length
+	return 0
 }
 
 // gains holds 1 for each character of text that lengthens the common
 // subsequence: that is the carry out of the last block.
 func (w *Worker) gains(p *pattern, text []rune) []uint8 {
+	if len(p.runes) > shortPattern {
+		w.alphabet.load(p.runes, text)
+		w.subsequenceIn(band{before: len(p.runes), after: len(text)})
+		return w.carries
+	}
 	carries, blocks := zeroed(&w.carries, len(text))[:len(text)], p.masks()
 	for i := range blocks {
 		b, s := &blocks[i], ^uint64(0)

@@ -103,6 +103,8 @@ type Worker struct {
 	plain, sorted, distinct, other pattern
 
 	pair                  [2]Text
+	alphabet              alphabet
+	firsts                []int32
 	carries               []uint8
 	flags                 []uint64
 	cells                 []int32

@@ -2,7 +2,9 @@ package similarity
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
+	"sync"
 
 	"lodepipe/internal/unitext"
 )
@@ -31,10 +33,19 @@ func (s *Scorer) Prepare(text string) *Text {
 
 // fill reuses t's memory. It leaves the sketch empty, which rules nothing out.
 func (t *Text) fill(s *Scorer, text string) *Text {
-	t.Runes = slices.Grow(t.Runes[:0], unitext.Length(text))
-	for _, r := range text {
-		t.Runes = append(t.Runes, r)
+	length := unitext.Length(text)
+	runes := slices.Grow(t.Runes[:0], length)
+	if length == len(text) {
+		runes = runes[:len(text)]
+		for i := range runes {
+			runes[i] = rune(text[i])
+		}
+	} else {
+		for _, r := range text {
+			runes = append(runes, r)
+		}
 	}
+	t.Runes = runes
 	if s.prepare != nil {
 		s.prepare(s, t)
 	}
@@ -50,15 +61,25 @@ type piece struct {
 
 const keyRunes = 3
 
-func (t *Text) addPiece(start, end int) {
+// recent holds, by a hash, one more than the index of a piece. It catches most repeats before they are sorted.
+type recent [256]int32
+
+func (t *Text) addPiece(seen *recent, start, end int) {
+	spelling := t.Runes[start:end]
 	var key uint64
-	for i := start; i < start+keyRunes; i++ {
-		key <<= 21
-		if i < end {
-			key |= uint64(t.Runes[i] + 1)
+	for i, r := range spelling[:min(keyRunes, len(spelling))] {
+		key |= uint64(r+1) << (21 * (keyRunes - 1 - i) & 63)
+	}
+	t.count++
+	slot := &seen[(key+uint64(len(spelling)))*0x9E3779B97F4A7C15>>56]
+	if *slot > 0 {
+		if p := &t.pieces[*slot-1]; p.key == key && (len(spelling) < keyRunes || slices.Equal(t.spelling(p), spelling)) {
+			p.count++
+			return
 		}
 	}
 	t.pieces = append(t.pieces, piece{key, int32(start), int32(end), 1})
+	*slot = int32(len(t.pieces))
 }
 
 func (t *Text) spelling(p *piece) []rune { return t.Runes[p.start:p.end] }
@@ -72,10 +93,11 @@ func comparePieces(a *Text, p *piece, b *Text, q *piece) int {
 
 // cut fills pieces with the q-grams or, if q is 0, with the words of str.split.
 func (t *Text) cut(q int) {
-	if q > 0 {
-		t.pieces = slices.Grow(t.pieces[:0], len(t.Runes))
+	var seen recent
+	if t.count = 0; q > 0 {
+		t.pieces = slices.Grow(t.pieces[:0], min(len(t.Runes), 64*q))
 		for start := range len(t.Runes) - q + 1 {
-			t.addPiece(start, start+q)
+			t.addPiece(&seen, start, start+q)
 		}
 	} else {
 		t.pieces = slices.Grow(t.pieces[:0], len(t.Runes)/6+1)
@@ -83,18 +105,17 @@ func (t *Text) cut(q int) {
 		for end := range len(t.Runes) + 1 {
 			if end == len(t.Runes) || isSpace(t.Runes[end]) {
 				if start < end {
-					t.addPiece(start, end)
+					t.addPiece(&seen, start, end)
 				}
 				start = end + 1
 			}
 		}
 	}
-	t.count = len(t.pieces)
-	slices.SortFunc(t.pieces, func(p, q piece) int { return comparePieces(t, &p, t, &q) })
+	t.sortPieces()
 	kept := t.pieces[:0]
 	for _, p := range t.pieces {
 		if last := len(kept) - 1; last >= 0 && comparePieces(t, &kept[last], t, &p) == 0 {
-			kept[last].count++
+			kept[last].count += p.count
 		} else {
 			kept = append(kept, p)
 		}
@@ -102,7 +123,51 @@ func (t *Text) cut(q int) {
 	t.pieces = kept
 }
 
-func isSpace(r rune) bool { return (r <= ' ' || r > '~') && unitext.IsBlank(string(r)) }
+var orders = sync.Pool{New: func() any { return new([]uint64) }}
+
+// sortPieces sorts plain numbers, which is several times faster than through a function. A piece's number is as much of
+// its spelling as fits, in as few bits a character as the text allows, and then its index.
+func (t *Text) sortPieces() {
+	var all rune
+	for _, r := range t.Runes {
+		all |= r + 1
+	}
+	width, indexBits := max(1, bits.Len32(uint32(all))), bits.Len(uint(len(t.pieces)))
+	var few [64]uint64
+	order, fit := few[:0], (64-indexBits)/width
+	if len(t.pieces) > len(few) {
+		scratch := orders.Get().(*[]uint64)
+		defer orders.Put(scratch)
+		order = zeroed(scratch, len(t.pieces))[:0]
+	}
+	for i := range t.pieces {
+		spelling, number := t.spelling(&t.pieces[i]), uint64(i)
+		for j, r := range spelling[:min(fit, len(spelling))] {
+			number |= uint64(r+1) << ((64 - width*(j+1)) & 63)
+		}
+		order = append(order, number)
+	}
+	slices.Sort(order)
+	// Follow each cycle of the permutation, and mark its places as settled.
+	index := uint64(1)<<indexBits - 1
+	for start := range order {
+		held, at := t.pieces[start], start
+		for from := int(order[at] & index); from != start; at, from = from, int(order[from]&index) {
+			t.pieces[at], order[at] = t.pieces[from], order[at]&^index|uint64(at)
+		}
+		t.pieces[at], order[at] = held, order[at]&^index|uint64(at)
+	}
+	for start, end := 0, 0; start < len(order); start = end {
+		for end < len(order) && order[end]^order[start] <= index {
+			end++
+		}
+		if end-start > 1 {
+			slices.SortFunc(t.pieces[start:end], func(p, q piece) int { return comparePieces(t, &p, t, &q) })
+		}
+	}
+}
+
+func isSpace(r rune) bool { return r == ' ' || (r < ' ' || r > '~') && unitext.IsSpace(r) }
 
 func sortWords(_ *Scorer, t *Text) {
 	t.cut(0)
