@@ -23,7 +23,15 @@ type Replacer struct {
 	re     *regexp2.Regexp
 	// After an empty match, Python looks for a longer one at the same place, and the engine does not.
 	longer *regexp2.Regexp
+	// quick, unless nil, is tried first.
+	quick  *quick
 	pieces []piece
+}
+
+// Scratch is the working memory of one goroutine's replacements.
+type Scratch struct {
+	runes  []rune
+	search search
 }
 
 // piece is part of a replacement: text, and then a group unless that is negative.
@@ -58,7 +66,7 @@ func NewReplacer(source, with string) (*Replacer, error) {
 		}
 		r.pieces, done = append(r.pieces, next), span[1]
 	}
-	r.pieces = append(r.pieces, piece{with[done:], -1})
+	r.pieces, r.quick = append(r.pieces, piece{with[done:], -1}), compileQuick(source)
 	return r, nil
 }
 
@@ -80,14 +88,34 @@ func (r *Replacer) group(reference string) int {
 	return number
 }
 
-// Append appends text with every match replaced. It keeps its working copy of the text in scratch.
-func (r *Replacer) Append(dst []byte, text string, scratch *[]rune) ([]byte, error) {
-	result, err := r.try(dst, text, scratch)
+// Append appends text with every match replaced.
+func (r *Replacer) Append(dst []byte, text string, scratch *Scratch) ([]byte, error) {
+	if r.quick != nil {
+		if result, ok := r.tryQuick(dst, text, &scratch.search); ok {
+			return result, nil
+		}
+	}
+	result, err := r.try(dst, text, &scratch.runes)
 	if errors.Is(err, errSlow) {
 		// The clock also runs while the process is suspended.
-		return r.try(dst, text, scratch)
+		return r.try(dst, text, &scratch.runes)
 	}
 	return result, err
+}
+
+func (r *Replacer) tryQuick(dst []byte, text string, s *search) (_ []byte, ok bool) {
+	done, limit := 0, len(dst)+len(text)+maxGrowth
+	ok = r.quick.each(s, text, func(bounds []int) bool {
+		dst, done = append(dst, text[done:bounds[0]]...), bounds[1]
+		for _, piece := range r.pieces {
+			dst = append(dst, piece.text...)
+			if at := 2 * piece.group; at >= 0 && at < len(bounds) && bounds[at] >= 0 && len(dst) <= limit {
+				dst = append(dst, text[bounds[at]:bounds[at+1]]...)
+			}
+		}
+		return len(dst) <= limit
+	})
+	return append(dst, text[done:]...), ok
 }
 
 func (r *Replacer) try(dst []byte, text string, scratch *[]rune) ([]byte, error) {

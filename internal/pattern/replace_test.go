@@ -13,7 +13,7 @@ func replaced(source, with, text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	got, err := r.Append(nil, text, new([]rune))
+	got, err := r.Append(nil, text, new(Scratch))
 	return string(got), err
 }
 

@@ -36,7 +36,7 @@ var loadControls = sync.OnceValue(func() *unitext.Mapping {
 type worker struct {
 	steps   []unitext.Step
 	scratch unitext.Scratch
-	runes   []rune
+	search  pattern.Scratch
 	// err is the first failure of a step.
 	err error
 }
@@ -52,7 +52,7 @@ func (o *Options) newWorker(replacers []*pattern.Replacer, words *wordRules) *wo
 	for _, replacer := range replacers {
 		w.steps = append(w.steps, func(dst []byte, text string) []byte {
 			if w.err == nil {
-				dst, w.err = replacer.Append(dst, text, &w.runes)
+				dst, w.err = replacer.Append(dst, text, &w.search)
 			}
 			return dst
 		})

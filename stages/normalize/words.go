@@ -70,9 +70,11 @@ func (w *wordRules) rewrite(word string) string {
 	return word
 }
 
+func isApostrophe(r rune) bool { return r == '\'' || r == '’' }
+
 // apostrophe gives the size of the one that starts text, if any.
 func apostrophe(text string) int {
-	if r, size := utf8.DecodeRuneInString(text); r == '\'' || r == '’' {
+	if r, size := utf8.DecodeRuneInString(text); isApostrophe(r) {
 		return size
 	}
 	return 0
@@ -81,23 +83,19 @@ func apostrophe(text string) int {
 // next finds the first word at or after i. It is empty if there is none.
 func (w *wordRules) next(text string, i int) (start, end int) {
 	classes := loadClasses()
-	at := func(i int) (class, int) {
-		r, size := utf8.DecodeRuneInString(text[i:])
-		return classes.Get(r), size
-	}
 	for i < len(text) {
-		c, size := at(i)
-		if c == alphanumeric {
+		r, size := utf8.DecodeRuneInString(text[i:])
+		if classes.Get(r) == alphanumeric {
 			break
 		}
 		i += size
 	}
 	for start = i; i < len(text); {
-		c, size := at(i)
-		if c == other {
-			if w.elides || apostrophe(text[i:]) == 0 {
+		r, size := utf8.DecodeRuneInString(text[i:])
+		if classes.Get(r) == other {
+			if w.elides || !isApostrophe(r) {
 				break
-			} else if after, _ := at(i + size); after != alphanumeric {
+			} else if after, _ := utf8.DecodeRuneInString(text[i+size:]); classes.Get(after) != alphanumeric {
 				break
 			}
 		}
