@@ -13,8 +13,15 @@ var ballast []byte
 // between spends a fifth of a job on page faults.
 func fitRuntime(workers int, memory int64) {
 	runtime.GOMAXPROCS(workers)
+	// Each of these two allocations would start a collection.
+	debug.SetGCPercent(-1)
 	ballast = make([]byte, min(int64(workers)*(32<<20), memory/8))
-	debug.SetGCPercent(60)
-	debug.SetMemoryLimit(memory + int64(len(ballast)))
 	useHugePages(min(int64(workers)*(256<<20), memory/2))
+	limit := memory + int64(len(ballast))
+	// The job is planned meanwhile.
+	go func() {
+		runtime.GC()
+		debug.SetGCPercent(60)
+		debug.SetMemoryLimit(limit)
+	}()
 }

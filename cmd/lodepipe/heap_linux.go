@@ -1,13 +1,6 @@
 package main
 
-import (
-	"runtime"
+import "golang.org/x/sys/unix"
 
-	"golang.org/x/sys/unix"
-)
-
-// useHugePages marks the addresses that the heap will grow into next. It touches none of them.
-func useHugePages(size int64) {
-	_ = unix.Madvise(make([]byte, size), unix.MADV_HUGEPAGE)
-	runtime.GC()
-}
+// useHugePages marks the addresses that the heap will grow into after the next collection. It touches none of them.
+func useHugePages(size int64) { _ = unix.Madvise(make([]byte, size), unix.MADV_HUGEPAGE) }
