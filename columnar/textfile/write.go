@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -46,12 +47,14 @@ func (e *encoder) Encode(ctx context.Context, pool *workers.Pool, batches []arro
 	counts := make([]map[string]int64, len(batches))
 	err := columnar.WriteEach(ctx, pool, len(batches), w, func(dst []byte, i int) ([]byte, error) {
 		counts[i] = map[string]int64{}
+		// Growing a buffer by appending would allocate several times its final size.
+		room := int(columnar.Size(batches[i])) * 3 / 2
 		if e.compression == "none" || batches[i].NumRows() == 0 {
-			return e.rows(dst, batches[i], counts[i]), nil
+			return e.rows(slices.Grow(dst, room), batches[i], counts[i]), nil
 		}
 		text := textBuffers.Get().(*[]byte)
 		defer textBuffers.Put(text)
-		*text = e.rows((*text)[:0], batches[i], counts[i])
+		*text = e.rows(slices.Grow((*text)[:0], room), batches[i], counts[i])
 		return e.compress(dst, *text)
 	})
 	total := map[string]int64{}
