@@ -313,7 +313,7 @@ func (q *quick) each(s *search, text string, found func(bounds []int) bool) bool
 		for j := range s.bounds {
 			s.bounds[j] = -1
 		}
-		for s.depth = 0; i < len(text) && !(q.first[text[i]] && (q.start(s, i) || s.fuel < 0)); {
+		for s.depth = 0; i < len(text) && (!q.first[text[i]] || !q.start(s, i) && s.fuel >= 0); {
 			i++
 		}
 		if s.bounds[0] = i; i == len(text) || s.fuel < 0 || !found(s.bounds) {

@@ -66,7 +66,7 @@ func outlineOf(values []float64, tags []int32, perRow int, lumps bool) outline {
 		slices.SortStableFunc(tied, func(a, b radix.Entry) int { return cmp.Compare(a.Tag, b.Tag) })
 		untagged := tied[count-1].Tag == 0
 		for i, e := range tied {
-			if i == 0 && !(inLump && untagged) || i > 0 && e.Tag != tied[i-1].Tag {
+			if i == 0 && (!inLump || !untagged) || i > 0 && e.Tag != tied[i-1].Tag {
 				o.slots = append(o.slots, slot{value: valueOf(e.Word), tag: e.Tag})
 			}
 			o.rows = append(o.rows, e.Row)
