@@ -40,11 +40,21 @@ def verdict(met: bool) -> str:
     return "met" if met else "**missed**"
 
 
+def warm(source: Path) -> None:
+    """Reads the input, so that the tool that goes first does not alone fetch it from the disk."""
+    for path in [source, *source.rglob("*")]:
+        if path.is_file():
+            with path.open("rb") as file:
+                while file.read(1 << 20):
+                    pass
+
+
 def run_case(case: Case) -> bool:
     """Prints the case's rows, and says whether every output passes its check."""
     folder = harness.emptied(harness.WORK / "run")
     source, _ = harness.call_apart(case.source, folder)
     ours, theirs = folder / "lodepipe" / case.output_name, folder / "peer" / case.output_name
+    warm(source)
     own = harness.time_lodepipe(case, source, ours)
 
     def grade(output: Path) -> tuple[str, bool]:
